@@ -1,0 +1,1 @@
+"""Alembic migrations, numbered from 1. `penchant.store.schema` runs them."""

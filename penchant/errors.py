@@ -1,0 +1,36 @@
+"""Failures that a caller can act on. Each message is one sentence, written for that caller."""
+
+
+class PenchantError(Exception):
+    pass
+
+
+class InvalidInput(PenchantError):
+    pass
+
+
+class InvalidRow(InvalidInput):
+    def __init__(self, index: int, field: str, problem: str) -> None:
+        super().__init__(f"{field} in row {index + 1} (index {index}): {problem}")
+
+
+class NotFound(PenchantError):
+    pass
+
+
+class Conflict(PenchantError):
+    """The request is well formed, but what is stored rules it out."""
+
+
+class Unavailable(PenchantError):
+    """The database cannot be used just now."""
+
+
+class UnusableModel(PenchantError):
+    """A model is missing, damaged or too poor to serve."""
+
+
+def quoted(text: object) -> str:
+    """A caller's text as it may appear in a message: short, and with no control characters."""
+    shown = repr(text)
+    return shown if len(shown) <= 80 else f"{shown[:76]}...{shown[-1]}"

@@ -1,0 +1,1 @@
+"""Held-out data, and the baselines that a model is compared with."""

@@ -1,0 +1,103 @@
+"""Times as people write them, read into microseconds. What cannot be read becomes null."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+
+import polars as pl
+
+from penchant import times
+from penchant.files import numbers
+from penchant.files.options import Dates, Options
+from penchant.files.table import Table
+
+_DAY_AND_CLOCK = (
+    r"(?i)^(?<day>.+?)"
+    r"(?:(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?:(?<half>[ap])\.?m\.?)?)?"
+    r"\s*(?:Z|UTC|GMT)?$"
+)
+_ZONE = r"(?i)(?<rest>.*:\d\d\S*?)\s*(?:UTC|GMT)?(?<sign>[-+])(?<hours>\d\d?):?(?<minutes>\d\d)?$"
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
+_NUMERIC_DAY = re.compile(r"\d\d?([-/.]) ?\d\d?\1 ?(\d{4}|\d\d)")
+_PLAIN_DAYS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y"]
+_DAY_ORDERS = {Dates.DAY_FIRST: "%d %m", Dates.MONTH_FIRST: "%m %d"}
+_SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
+
+
+def parse_times(table: Table, text: pl.Series, options: Options) -> pl.Series:
+    """Written dates, Unix seconds or milliseconds, 20240131, or a spreadsheet's day numbers."""
+    counts = numbers.parse(table, text, options.decimal)
+    moments = _from_numbers(table, text, counts, options.dates)
+    if counts.count() < (text != "").sum():
+        return moments.fill_null(parse_written(table, text, options.dates))
+    return moments
+
+
+def _from_numbers(
+    table: Table, text: pl.Series, counts: pl.Series, dates: Dates | None
+) -> pl.Series:
+    if dates is not Dates.UNIX and counts.count():
+        if counts.is_between(19_000_101, 21_001_231).all():
+            return text.str.to_datetime("%Y%m%d", strict=False, time_unit="us").cast(pl.Int64)
+        if dates is Dates.SPREADSHEET:
+            seconds = ((counts - _SPREADSHEET_EPOCH) * 86_400).round()
+            return (seconds * times.SECOND).cast(pl.Int64, strict=False)
+        if counts.is_between(30_000, 60_000).all():
+            row = counts.is_not_null().arg_true()[0]
+            advice = "--dates spreadsheet or --dates unix"
+            raise table.ambiguity(text, row, "count days or seconds", advice)
+    count = pl.lit(counts)
+    unit = pl.when(count.abs() >= times.MILLISECONDS_FROM).then(1000).otherwise(times.SECOND)
+    return pl.select((count * unit).round().cast(pl.Int64, strict=False)).to_series()
+
+
+def parse_written(table: Table, text: pl.Series, dates: Dates | None) -> pl.Series:
+    zone = text.str.extract_groups(_ZONE).struct.unnest()
+    clock = zone["rest"].fill_null(text).str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    days = _days(table, clock["day"].alias(text.name), dates)
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    half, hour = pl.col("half").str.to_lowercase(), number("hour")
+    hour_of_day = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    offset = (number("hours") * 60 + number("minutes")) * (1 - 2 * (pl.col("sign") == "-"))
+    seconds = (hour_of_day * 60 + number("minute") - offset.fill_null(0)) * 60 + number("second")
+    is_real = (hour < 24) & (number("minute") < 60) & (number("second") < 61)
+    moment = pl.lit(days) * times.DAY + (seconds * times.SECOND).round().cast(pl.Int64)
+    return clock.hstack(zone).select(pl.when(is_real).then(moment)).to_series()
+
+
+def _days(table: Table, text: pl.Series, dates: Dates | None) -> pl.Series:
+    """Days since 1970. Each spelling is read once, and even a large file has few."""
+    spellings = text.filter(text.str.contains(r"\d")).unique(maintain_order=True).to_list()
+    orders = [dates] if dates in _DAY_ORDERS else list(_DAY_ORDERS)
+    readings = [[_day(each, _DAY_ORDERS[order]) for each in spellings] for order in orders]
+    readings.sort(key=lambda days: days.count(None))
+    best, other = readings[0], readings[-1]
+    pairs = list(zip(spellings, best, other, strict=True))
+    # The order is settled if some dates read only one way, and none only the other way.
+    is_settled = best.count(None) < other.count(None) and not any(
+        one is None and two is not None for _, one, two in pairs
+    )
+    doubtful = [each for each, one, two in pairs if None not in (one, two) and one != two]
+    if doubtful and not is_settled:
+        row, advice = text.index_of(doubtful[0]) or 0, "--dates day-first or --dates month-first"
+        raise table.ambiguity(text, row, "have the day or the month first", advice)
+    return text.replace_strict(spellings, best, default=None, return_dtype=pl.Int64)
+
+
+def _day(spelling: str, numeric_order: str) -> int | None:
+    spelling = _WEEKDAY.sub("", spelling)
+    if _NUMERIC_DAY.fullmatch(spelling):
+        patterns = [f"{numeric_order} %Y", f"{numeric_order} %y"]
+    else:
+        patterns = _PLAIN_DAYS
+    spelling = re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b", "", spelling)
+    spelling = re.sub(r"(?i)\b(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]*", r"\1", spelling)
+    words = " ".join(re.split(r"[-/., ]+", spelling.strip(".")))
+    for pattern in patterns:
+        with suppress(ValueError):
+            return (datetime.strptime(words, pattern).date() - date(1970, 1, 1)).days
+    return None

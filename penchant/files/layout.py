@@ -1,0 +1,176 @@
+"""Finding a file's header, if it has one, and which column holds what."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from penchant.errors import InvalidInput, quoted
+from penchant.files import headings
+from penchant.files.grid import Grid
+from penchant.files.options import Kind, Options
+
+REQUIRED = {Kind.RATINGS: ["user", "item", "rating"], Kind.ITEMS: ["item"], Kind.USERS: ["user"]}
+OPTIONAL = {Kind.RATINGS: ["timestamp"], Kind.ITEMS: ["hidden"], Kind.USERS: []}
+_SAMPLE_ROWS = 200
+_MOST_TITLE_ROWS = 30
+_ROW_NUMBERS = {"", "id", "index", "unnamed0"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    first_line: int  # of the data
+    width: int
+    columns: dict[str, int]  # by role, or by attribute name
+
+    def label(self, index: int) -> str:
+        return self.header[index] if self.header and self.header[index] else f"column {index + 1}"
+
+
+def detect(grid: Grid, options: Options) -> Layout:
+    header, first_line, width = _find_header(grid, options)
+    columns = {name: _given(name, place, header, width) for name, place in options.columns.items()}
+    roles = REQUIRED[options.kind] + OPTIONAL[options.kind]
+    if options.kind is Kind.RATINGS and (unknown := set(columns) - set(roles)):
+        raise InvalidInput(
+            f"--columns names {quoted(min(unknown))}; ratings have {', '.join(roles)}."
+        )
+    if header:
+        _map_headings(columns, header, options.kind)
+    elif options.kind is Kind.RATINGS:
+        _map_positions(columns, roles[:width])
+    layout = Layout(header, first_line, width, columns)
+    _check(layout, options.kind)
+    return layout
+
+
+def _find_header(grid: Grid, options: Options) -> tuple[list[str] | None, int, int]:
+    """The header or None, the data's first line, and its width. Titles above are passed over."""
+    if grid.names is not None:
+        return grid.names, 1, len(grid.names)
+    sample = grid.rows.head(_SAMPLE_ROWS).rows()
+    width = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
+    most_filled = max(sum(map(bool, cells)) for _, cells in sample)
+    rows = [
+        (line, cells)
+        for line, cells in sample
+        if sum(map(bool, cells)) >= min(2, width, most_filled)
+    ]
+    for place, (line, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if _names_columns(cells, options) and (place == 0 or not any(map(_is_number, cells))):
+            return cells, line + 1, len(cells)
+    (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
+    if _stands_out_as_header(first, rest):
+        return first, line + 1, len(first)
+    # A short first row that holds a number is broken data, not a title.
+    starts = [line, *(line for line, cells in sample if _is_number(cells[0]))]
+    return None, min(starts), width
+
+
+def _names_columns(cells: list[str], options: Options) -> bool:
+    present = {headings.plain(cell) for cell in cells}
+    named = {headings.plain(place) for place in options.columns.values() if not place.isdecimal()}
+    if named and named <= present:
+        return True
+    if options.kind is Kind.RATINGS:
+        roles = REQUIRED[Kind.RATINGS] + OPTIONAL[Kind.RATINGS]
+        return sum(bool(headings.candidates(role, cells)) for role in roles) >= 2
+    [role] = REQUIRED[options.kind]
+    found, place = headings.candidates(role, cells, is_own_id=True), options.columns.get(role, "")
+    return int(place) - 1 in found if place.isdecimal() else bool(found)
+
+
+def _stands_out_as_header(first: list[str], rest: list[list[str]]) -> bool:
+    """It holds no digit, and heads a column of numbers."""
+    if not rest or any(re.search(r"\d", cell) for cell in first):
+        return False
+    numbers = Counter(
+        index for cells in rest for index, cell in enumerate(cells) if _is_number(cell)
+    )
+    return any(cell and numbers[index] > 0.9 * len(rest) for index, cell in enumerate(first))
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?[\d.,]*\d", cell) is not None
+
+
+def _given(name: str, place: str, header: list[str] | None, width: int) -> int:
+    for spelling in (str, headings.plain):
+        found = [
+            index for index, each in enumerate(header or []) if spelling(each) == spelling(place)
+        ]
+        if len(found) == 1:
+            return found[0]
+    if place.isdecimal() and 1 <= int(place) <= width:
+        return int(place) - 1
+    has = f"the headings {_listed(header)}" if header else f"{width} columns and no header"
+    raise InvalidInput(f"--columns gives {name}={place}, but the file has {has}.")
+
+
+def _map_headings(columns: dict[str, int], header: list[str], kind: Kind) -> None:
+    for role in REQUIRED[kind] + OPTIONAL[kind]:
+        is_own_id = kind is not Kind.RATINGS and role in REQUIRED[kind]
+        found = headings.candidates(role, _unclaimed(header, columns), is_own_id=is_own_id)
+        if role in columns or not found:
+            continue
+        if len(found) > 1:
+            raise InvalidInput(
+                f"Each of {_listed([header[index] for index in found])} could be the {role} "
+                f"column; choose with --columns {role}=NAME."
+            )
+        columns[role] = found[0]
+    if kind is not Kind.RATINGS:
+        _map_attributes(columns, header)
+    elif "item" not in columns and {"user", "rating"} <= columns.keys():
+        _map_item_by_elimination(columns, header)
+
+
+def _map_attributes(columns: dict[str, int], header: list[str]) -> None:
+    for index, heading in enumerate(_unclaimed(header, columns)):
+        if heading in columns:
+            raise InvalidInput(f"Two columns are named {quoted(heading)}; see --columns.")
+        if heading:
+            columns[heading] = index
+
+
+def _map_item_by_elimination(columns: dict[str, int], header: list[str]) -> None:
+    """Items go by endless names. The only column left, or the only id left, must be theirs."""
+    plain = map(headings.plain, _unclaimed(header, columns))
+    left = {index: each for index, each in enumerate(plain) if each not in _ROW_NUMBERS}
+    found = [index for index, each in left.items() if len(left) == 1 or each.endswith("id")]
+    if len(found) == 1:
+        columns["item"] = found[0]
+
+
+def _unclaimed(header: list[str], columns: dict[str, int]) -> list[str]:
+    return ["" if index in columns.values() else each for index, each in enumerate(header)]
+
+
+def _map_positions(columns: dict[str, int], roles: list[str]) -> None:
+    """The usual order fills in for roles that were not given. A time is never guessed then."""
+    if columns:
+        roles = roles[: len(REQUIRED[Kind.RATINGS])]
+    for index, role in enumerate(roles):
+        if role not in columns and index not in columns.values():
+            columns[role] = index
+
+
+def _check(layout: Layout, kind: Kind) -> None:
+    if missing := [role for role in REQUIRED[kind] if role not in layout.columns]:
+        if layout.header:
+            among, example = f"the headings {_listed(layout.header)}", f"{missing[0]}=NAME"
+        else:
+            among = f"the file's {layout.width} column(s), which have no header"
+            roles = REQUIRED[kind] + ([] if kind is Kind.RATINGS else ["name"])
+            example = ",".join(f"{role}={place}" for place, role in enumerate(roles, 1))
+        other = ", or give --kind if these are not ratings" if kind is Kind.RATINGS else ""
+        raise InvalidInput(
+            f"There is no obvious {missing[0]} column among {among}; "
+            f"name it with --columns {example}{other}."
+        )
+    if kind is Kind.RATINGS and len(set(layout.columns.values())) < len(layout.columns):
+        raise InvalidInput("--columns gives one column two roles.")
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(quoted(name) for name in names[:12]) + (", ..." if len(names) > 12 else "")

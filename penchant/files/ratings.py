@@ -1,0 +1,73 @@
+"""A table read as ratings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from penchant import times
+from penchant.errors import InvalidInput
+from penchant.feedback import latest_of_each_pair
+from penchant.files import dates, numbers
+from penchant.files.options import Options, Zero
+from penchant.files.table import Table
+from penchant.settings import Scale
+
+
+@dataclass(frozen=True)
+class RatingRows:
+    frame: pl.DataFrame  # place, user, item, rating and time; each user's rows together
+    duplicates: int
+    zeros_skipped: int
+
+
+def read(table: Table, options: Options, scale: Scale, *, is_scale_set: bool) -> RatingRows:
+    users, items, text = table.ids("user"), table.ids("item"), table.text("rating")
+    values = numbers.parse(table, text, options.decimal)
+    table.reject(text, values.is_null(), "is not a number")
+    moments = _times(table, options)
+
+    is_skipped = (values == 0).fill_null(False) & (options.zero is Zero.SKIP)
+    given = values.filter(~is_skipped & pl.Series(table.is_good))
+    if not is_scale_set and options.zero is None:
+        _ask_about_zeros(table, values, given)
+    if not given.is_between(*scale).all():
+        lowest, highest = given.to_numpy().min(), given.to_numpy().max()
+        problem = (
+            f"is outside the scale {scale}; the file's ratings run from {lowest:g} to "
+            f"{highest:g}, and --scale MIN:MAX sets the scale"
+        )
+        if (given == 0).any():
+            problem += " (--zero skip leaves out zeros that mean 'not rated')"
+        table.reject(text, ~values.is_between(*scale) & ~is_skipped, problem)
+
+    frame = pl.DataFrame({"user": users, "item": items, "rating": values, "time": moments})
+    frame = frame.with_row_index("place").filter(table.is_good & ~is_skipped.to_numpy())
+    # An id's first place in the file is a number for it that keeps the file's order.
+    firsts = frame.select(
+        pl.col("place").first().over(name).alias(name) for name in ("user", "item")
+    )
+    by_user, by_item = (column.to_numpy() for column in firsts.get_columns())
+    standing = latest_of_each_pair(by_user, by_item, frame["time"].to_numpy())
+    zeros = int(np.count_nonzero(table.is_good & is_skipped.to_numpy()))
+    return RatingRows(frame[standing], len(frame) - len(standing), zeros)
+
+
+def _times(table: Table, options: Options) -> pl.Series:
+    if "timestamp" not in table.layout.columns:
+        return pl.Series(np.full(len(table), times.UNTIMED))
+    text = table.text("timestamp")
+    moments = dates.parse_times(table, text, options)
+    table.reject(text, moments.is_null() & (text != ""), "is not a date or a Unix time")
+    table.reject(text, moments > times.latest_allowed(), "is over a day in the future")
+    table.reject(text, moments < times.EARLIEST, "is before the year 1800")
+    return moments.fill_null(times.UNTIMED)
+
+
+def _ask_about_zeros(table: Table, values: pl.Series, given: pl.Series) -> None:
+    if (zeros := (given == 0).sum()) and given.is_in([0.0, 1.0, 2.0, 3.0, 4.0, 5.0]).all():
+        raise InvalidInput(
+            f"{zeros:,} of these whole-star ratings are 0, the first on "
+            f"{table.place(values.index_of(0) or 0)}, and 0 often means 'not rated'; say --zero "
+            "rating to keep them or --zero skip to leave them out."
+        )

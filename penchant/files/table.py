@@ -1,0 +1,120 @@
+"""A file as named columns of text, with a record of the rows that turn out to be bad."""
+
+import csv
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from penchant import limits
+from penchant.arrays import Flags
+from penchant.errors import InvalidInput, quoted
+from penchant.files import formats, layout
+from penchant.files.options import Options
+
+
+class Table:
+    def __init__(self, content: bytes, options: Options) -> None:
+        grid = formats.read(content, options)
+        cells = pl.col("cells")
+        filled = grid.rows.filter(cells.list.eval(pl.element() != "").list.any())
+        if filled.is_empty():
+            raise InvalidInput("The file is empty.")
+        self.grid = replace(grid, rows=filled)
+        self.layout = layout.detect(self.grid, options)
+        self._rows = filled.filter(pl.col("line") >= self.layout.first_line)
+        if self.layout.header and grid.names is None:  # Files joined end to end repeat it.
+            self._rows = self._rows.filter(cells != pl.lit(self.layout.header, pl.List(pl.String)))
+        self.lines = self._rows["line"]
+        self.is_good: Flags = np.ones(len(self.lines), np.bool_)
+        self._problems: list[tuple[Flags, Callable[[int], str]]] = []
+
+        unreadable = self.lines.is_in(list(grid.unreadable))
+        self._reject_rows(unreadable, lambda row: grid.unreadable[self.lines[row]])
+        self._reject_overlong_rows()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def text(self, name: str) -> pl.Series:
+        """The column for a role or an attribute, named as the file names it."""
+        index = self.layout.columns[name]
+        column = self._rows["cells"].list.get(index, null_on_oob=True)
+        column = column.alias(self.layout.label(index))
+        self.reject(column, column.str.contains("\0", literal=True), "holds a NUL character")
+        return column if self.grid.names else column.fill_null("")
+
+    def ids(self, role: str) -> pl.Series:
+        ids = self.text(role).fill_null("")
+        self.reject(ids, ids == "", f"is empty, but should name the {role}")
+        too_long = ids.str.len_chars() > limits.ID_LENGTH
+        self.reject(ids, too_long, f"is longer than {limits.ID_LENGTH} characters")
+        if self.grid.names is None:
+            broken = ids.str.contains("\n", literal=True)
+            self.reject(ids, broken, "holds a line break, which suggests a stray quote")
+        return ids
+
+    def reject(self, column: pl.Series, is_bad: pl.Series, problem: str) -> None:
+        def describe(row: int) -> str:
+            value = f" ({quoted(column[row])})" if column[row] else ""
+            return f"{quoted(column.name)[1:-1]}{value} {problem}"
+
+        self._reject_rows(is_bad, describe)
+
+    def place(self, row: int) -> str:
+        return f"{self.grid.unit} {self.lines[row]}"
+
+    def ambiguity(self, column: pl.Series, row: int, readings: str, advice: str) -> InvalidInput:
+        return InvalidInput(
+            f"{self.place(row).capitalize()}: {quoted(column[row])} in {quoted(column.name)} "
+            f"could {readings}; say {advice}."
+        )
+
+    @property
+    def bad_count(self) -> int:
+        return int(np.count_nonzero(~self.is_good))
+
+    def refuse_bad_rows(self) -> None:
+        if self.bad_count:
+            first = int(np.argmin(self.is_good))
+            others = (
+                f"{self.bad_count:,} rows are bad"
+                if self.bad_count > 1
+                else "It is the only bad row"
+            )
+            raise InvalidInput(
+                f"{self.place(first).capitalize()}: {self._problem(first)}. "
+                f"{others}, and nothing was imported; --skip-bad sets bad rows aside."
+            )
+
+    def write_bad_rows(self, path: Path) -> None:
+        bad = np.flatnonzero(~self.is_good).tolist()
+        texts = self._rows["cells"].gather(bad).list.join(self.grid.separator)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow([self.grid.unit, "problem", "text"])
+            for row, text in zip(bad, texts, strict=True):
+                writer.writerow([self.lines[row], _inert(self._problem(row)), _inert(text)])
+
+    def _reject_rows(self, is_bad: pl.Series, describe: Callable[[int], str]) -> None:
+        if is_bad.any():
+            flags = is_bad.fill_null(False).to_numpy()
+            self._problems.append((flags, describe))
+            self.is_good &= ~flags
+
+    def _reject_overlong_rows(self) -> None:
+        cells, width = self._rows["cells"], self.layout.width
+        counts = cells.list.len()
+        if (counts > width).any():
+            spills = cells.list.slice(width).list.join("") != ""
+            self._reject_rows(spills, lambda row: f"it has {counts[row]} cells, not {width}")
+
+    def _problem(self, row: int) -> str:
+        return next(describe(row) for flags, describe in self._problems if flags[row])
+
+
+def _inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -1,0 +1,186 @@
+"""Importing a file: read and check all of it, then hand it to the store in chunks."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from penchant import times
+from penchant.attributes import Description
+from penchant.errors import Conflict, InvalidInput
+from penchant.feedback import NewRatings
+from penchant.files import descriptions, ratings
+from penchant.files.options import Kind, Options
+from penchant.files.table import Table
+from penchant.settings import Scale, Settings
+from penchant.store import attribute_types, entities, imports, settings, tables
+from penchant.store.database import Database
+from penchant.store.imports import Chunk, ChunkKind
+from penchant.store.transaction import Transaction
+
+# A chunk holds the write lock, so these set how long a live write may have to wait.
+RATINGS_PER_CHUNK = 10_000
+DESCRIPTIONS_PER_CHUNK = 1_000
+PREVIEW_ROWS = 5
+SYNC_HIDES_AT_MOST = 0.2
+
+
+class Import(ABC):
+    """A file that has been read. Nothing is written before `run`."""
+
+    def __init__(self, database: Database, table: Table, options: Options) -> None:
+        self.database, self.table, self.options = database, table, options
+
+    def check(self) -> None:
+        if not self.options.skip_bad:
+            self.table.refuse_bad_rows()
+
+    def run(self, report: Callable[[float], None]) -> None:
+        self.check()
+        import_id, chunk_count = imports.stage(self.database, self._chunks())
+        try:
+            with self.database.writing() as transaction:
+                self._declare(transaction)
+                imports.commit(transaction, import_id, chunk_count, len(self.table))
+        except (Conflict, InvalidInput):
+            imports.discard(self.database, import_id)
+            raise
+        applied = itertools.count(1)
+        imports.finish(self.database, lambda: report(next(applied) / max(chunk_count, 1)))
+
+    def summary(self) -> dict[str, Any]:
+        layout = self.table.layout
+        unused = sorted(set(range(layout.width)) - set(layout.columns.values()))
+        return {
+            "kind": self.options.kind,
+            "format": self.table.grid.format,
+            "first_line": layout.first_line,
+            "columns": {name: layout.label(index) for name, index in layout.columns.items()},
+            "ignored_columns": [layout.label(index) for index in unused],
+            "rows": len(self.table),
+            "bad": self.table.bad_count,
+            **self._details(),
+        }
+
+    @abstractmethod
+    def preview(self) -> list[dict[str, Any]]:
+        """The first rows, as they would be stored."""
+
+    @abstractmethod
+    def _details(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _chunks(self) -> Iterator[Chunk]: ...
+
+    @abstractmethod
+    def _declare(self, transaction: Transaction) -> None:
+        """Under the write lock, store what the rows rely on, and check that it still holds."""
+
+
+class RatingsImport(Import):
+    def __init__(self, database: Database, table: Table, options: Options) -> None:
+        super().__init__(database, table, options)
+        with database.reading() as connection:
+            stored = settings.read(connection)
+        try:
+            self._scale = Scale.parse(options.scale) if options.scale else stored.scale
+        except ValueError as error:
+            raise InvalidInput(f"--scale: {error}.") from None
+        is_set = bool(options.scale) or "scale" in stored.model_fields_set
+        self._rows = ratings.read(table, options, self._scale, is_scale_set=is_set)
+
+    def preview(self) -> list[dict[str, Any]]:
+        first = self._rows.frame.bottom_k(PREVIEW_ROWS, by="place").sort("place").drop("place")
+        return [
+            {"user": user, "item": item, "rating": rating, "timestamp": times.to_iso_if_timed(time)}
+            for user, item, rating, time in first.rows()
+        ]
+
+    def _details(self) -> dict[str, Any]:
+        frame = self._rows.frame
+        return {
+            "accepted": len(frame),
+            "duplicates": self._rows.duplicates,
+            "zeros_skipped": self._rows.zeros_skipped,
+            "users": frame["user"].n_unique(),
+            "items": frame["item"].n_unique(),
+            "scale": str(self._scale),
+        }
+
+    def _chunks(self) -> Iterator[Chunk]:
+        for rows in self._rows.frame.iter_slices(RATINGS_PER_CHUNK):
+            ids = rows["user"].to_list(), rows["item"].to_list()
+            new = NewRatings(*ids, rows["rating"].to_numpy(), rows["time"].to_numpy())
+            yield imports.ratings_chunk(new, rows["place"].to_numpy().astype(np.int64))
+
+    def _declare(self, transaction: Transaction) -> None:
+        if self.options.scale:
+            settings.change(transaction, Settings(scale=self._scale))
+        elif settings.read(transaction.connection).scale != self._scale:
+            raise Conflict("The scale was changed while the file was read; nothing was imported.")
+
+
+class DescriptionsImport(Import):
+    def __init__(self, database: Database, table: Table, options: Options) -> None:
+        super().__init__(database, table, options)
+        self._owner = tables.items if options.kind is Kind.ITEMS else tables.users
+        with database.reading() as connection:
+            stored_types = attribute_types.read(connection, self._owner)
+            self._visible = entities.visible_items(connection) if options.sync else []
+        self._rows = descriptions.read(table, options, stored_types)
+        # An item whose row is bad is still in the feed.
+        in_file = set(table.text("item")) if options.sync else set()
+        self._absent = [item for item in self._visible if item not in in_file]
+
+    def check(self) -> None:
+        super().check()
+        if len(self._absent) > SYNC_HIDES_AT_MOST * len(self._visible) and not self.options.force:
+            raise InvalidInput(
+                f"--sync would hide {len(self._absent):,} of {len(self._visible):,} items, over a "
+                "fifth, so nothing was imported; add --force if the file is really complete."
+            )
+
+    def preview(self) -> list[dict[str, Any]]:
+        role = self.options.kind.removesuffix("s")
+        return [
+            {
+                role: row.id,
+                **row.attributes,
+                **({} if row.hidden is None else {"hidden": row.hidden}),
+            }
+            for row in self._rows.between(0, PREVIEW_ROWS)
+        ]
+
+    def _details(self) -> dict[str, Any]:
+        distinct = self._rows.ids.n_unique()
+        details = {"accepted": distinct, "duplicates": len(self._rows) - distinct}
+        hidden = {"hidden_by_sync": len(self._absent)} if self.options.sync else {}
+        return {**details, **hidden, "types": self._rows.types}
+
+    def _chunks(self) -> Iterator[Chunk]:
+        kind = ChunkKind.SYNCED_ITEMS if self.options.sync else ChunkKind(self.options.kind)
+        size = DESCRIPTIONS_PER_CHUNK
+        for start in range(0, len(self._rows), size):
+            yield imports.descriptions_chunk(kind, list(self._rows.between(start, start + size)))
+        for start in range(0, len(self._absent), size):
+            absent = [Description(item) for item in self._absent[start : start + size]]
+            yield imports.descriptions_chunk(ChunkKind.ABSENT_ITEMS, absent)
+
+    def _declare(self, transaction: Transaction) -> None:
+        attribute_types.declare(transaction, self._owner, self._rows.types)
+
+
+def read(database: Database, content: bytes, options: Options) -> Import:
+    is_ratings = options.kind is Kind.RATINGS
+    for option, is_misplaced, kinds in (
+        ("--sync", options.sync and options.kind is not Kind.ITEMS, "--kind items"),
+        ("--types", options.types and is_ratings, "--kind items or users"),
+        ("--scale", options.scale and not is_ratings, "ratings"),
+        ("--zero", options.zero and not is_ratings, "ratings"),
+    ):
+        if is_misplaced:
+            raise InvalidInput(f"{option} applies only to {kinds}.")
+    importer = RatingsImport if is_ratings else DescriptionsImport
+    return importer(database, Table(content, options), options)

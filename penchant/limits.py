@@ -1,0 +1,10 @@
+"""The largest input that Penchant takes."""
+
+ID_LENGTH = 256
+BATCH_ROWS = 10_000
+BODY_BYTES = 10 * 1024 * 1024
+LIST_LENGTH = 1_000
+ATTRIBUTE_NAME_LENGTH = 128
+ATTRIBUTE_NAMES = 1_000  # for items, and again for users
+ATTRIBUTE_TEXT_LENGTH = 100_000
+RATING_SIZE = 1e12

@@ -1,0 +1,49 @@
+"""The ordinal levels of a rating scale, as the data shows them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from penchant.arrays import Doubles, Floats, Longs
+
+MAX_LEVELS = 11  # Enough for half stars and for 0 to 10.
+
+
+@dataclass(frozen=True)
+class Levels:
+    values: Doubles
+
+    @classmethod
+    def of(cls, distinct: Doubles, counts: Longs) -> Self:
+        """Every rating given is a level; a finer scale is cut at its quantiles."""
+        if len(distinct) <= MAX_LEVELS:
+            return cls(distinct)
+        shares = np.linspace(0, 1, MAX_LEVELS)
+        return cls(np.unique(np.quantile(distinct, shares, weights=counts, method="inverted_cdf")))
+
+    @property
+    def threshold_count(self) -> int:
+        return len(self.values) - 1
+
+    def positions(self, ratings: Doubles) -> Floats:
+        """0 for the lowest level, 1 for the next, and a fraction for a rating between two."""
+        return np.interp(ratings, self.values, np.arange(len(self.values))).astype(np.float32)
+
+    def thresholds(self, distinct: Doubles, counts: Longs) -> Floats:
+        """Where thresholds lie if a score of zero is to give these ratings' frequencies."""
+        is_above = (self.positions(distinct)[:, None] - np.arange(self.threshold_count)).clip(0, 1)
+        above, below = counts @ is_above, counts @ (1 - is_above)
+        return np.asarray(np.log(below / above), np.float32)
+
+    def expected(self, chances_above: Floats) -> Doubles:
+        steps = self.values[1:] - self.values[:-1]
+        expected: Doubles = self.values[0] + chances_above @ steps
+        return expected
+
+    def median(self, chances_above: Floats) -> Doubles:
+        medians: Doubles = self.values[(chances_above > 0.5).sum(axis=1)]
+        return medians
+
+    def probabilities(self, chances_above: Floats) -> Doubles:
+        return 0.0 - np.diff(chances_above.astype(np.float64), axis=1, prepend=1, append=0)

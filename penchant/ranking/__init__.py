@@ -1,0 +1,1 @@
+"""A model and a history in, a list out."""

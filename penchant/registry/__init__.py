@@ -1,0 +1,1 @@
+"""Where the bytes of published models live: local files, and Redis between hosts."""

@@ -1,0 +1,51 @@
+"""A model's bytes: named arrays laid end to end, and a manifest that says where each lies."""
+
+import hashlib
+import mmap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from penchant.arrays import NamedArrays
+from penchant.errors import UnusableModel
+
+FORMAT = 1
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    sha256: str
+    arrays: dict[str, dict[str, Any]]
+
+
+def pack(arrays: NamedArrays) -> tuple[Manifest, bytearray]:
+    content, places = bytearray(), {}
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise UnusableModel(f"The model's {name} hold NaN or infinity.")
+        places[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(content)}
+        content += array.tobytes()
+        content += bytes(-len(content) % _ALIGNMENT)
+    return Manifest(FORMAT, hashlib.sha256(content).hexdigest(), places), content
+
+
+def is_intact(path: Path, manifest: Manifest) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == manifest.sha256
+
+
+def unpack(path: Path, manifest: Manifest) -> NamedArrays:
+    """Map the file into memory, where all of a host's processes share one copy of it."""
+    if manifest.format != FORMAT:
+        raise UnusableModel("The model was written by a newer Penchant.")
+    with path.open("rb") as file:
+        # Copy-on-write, though nothing writes: read-only arrays would compile every kernel again.
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    return {
+        name: np.ndarray(place["shape"], place["dtype"], content, place["offset"])
+        for name, place in manifest.arrays.items()
+    }

@@ -1,0 +1,60 @@
+"""Many rows in one statement: the places where the two databases need different SQL."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from sqlalchemy import ARRAY, ColumnElement, Connection, any_, cast, func, literal, select
+
+_VALUES_PER_STATEMENT = 250
+_POSTGRES_TYPES = {"int32": "integer", "int64": "bigint", "float64": "float8"}
+
+
+def among(
+    connection: Connection, column: ColumnElement[Any], values: Collection[str | int]
+) -> ColumnElement[bool]:
+    """`column IN values` as a single parameter, however many values there are."""
+    if connection.dialect.name == "sqlite":
+        listed = func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")
+        return column.in_(select(listed.c.value))
+    return column == any_(cast(literal(list(values), ARRAY(column.type)), ARRAY(column.type)))
+
+
+def insert_columns(connection: Connection, statement: str, columns: Sequence[NDArray[Any]]) -> int:
+    """Run `statement`, its `{rows}` standing for these numeric columns. Returns rows changed."""
+    if connection.dialect.name != "sqlite":
+        arrays = ", ".join(f"%s::{_POSTGRES_TYPES[column.dtype.name]}[]" for column in columns)
+        numbers = (orjson.dumps(column, option=orjson.OPT_SERIALIZE_NUMPY) for column in columns)
+        literals = tuple(f"{{{listed[1:-1].decode()}}}" for listed in numbers)
+        rows = f"SELECT * FROM unnest({arrays})"
+        return connection.exec_driver_sql(statement.format(rows=rows), literals).rowcount
+
+    # SQLite takes many rows in one VALUES about twice as fast as one row at a time.
+    width, changed = len(columns), 0
+    cells: list[object] = [None] * (width * len(columns[0]))
+    for offset, column in enumerate(columns):
+        cells[offset::width] = column.tolist()
+    cursor, row = connection.connection.cursor(), f"({','.join('?' * width)})"
+    for start in range(0, len(cells), width * _VALUES_PER_STATEMENT):
+        piece = cells[start : start + width * _VALUES_PER_STATEMENT]
+        rows = "VALUES " + ",".join([row] * (len(piece) // width))
+        cursor.execute(statement.format(rows=rows), piece)
+        changed += cursor.rowcount
+    return changed
+
+
+def read_columns(connection: Connection, query: str, row_type: str) -> list[NDArray[Any]]:
+    """A large result as one array a column, never as a list of rows."""
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.name == "sqlite":
+        return split_rows(driver.execute(query), row_type)
+    with driver.cursor("columns", binary=True) as cursor:
+        cursor.itersize = 50_000
+        return split_rows(cursor.execute(query), row_type)
+
+
+def split_rows(rows: Any, row_type: str) -> list[NDArray[Any]]:
+    table = np.fromiter(rows, np.dtype(row_type))
+    return [table[name].copy() for name in table.dtype.names or ()]

@@ -1,0 +1,76 @@
+"""Following the change log: what an API process must learn to be up to date."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from penchant.roles import Role
+from penchant.settings import Settings
+from penchant.store import keys, settings, versions
+from penchant.store.bulk import among
+from penchant.store.database import Database
+from penchant.store.tables import changes, items
+from penchant.store.transaction import Change, Counters
+
+NOWHERE = -1  # The position of a process that has read nothing yet.
+
+
+class ItemState(NamedTuple):
+    id: int
+    external_id: str
+    hidden: bool
+    described: bool
+
+
+@dataclass(frozen=True)
+class Controls:
+    roles: dict[str, Role]
+    settings: Settings
+    versions: list[versions.Version]
+
+
+@dataclass(frozen=True)
+class Update:
+    counters: Counters
+    change: Change
+    items: list[ItemState]  # those of `change.items` that still exist, or all
+    controls: Controls | None
+
+
+def latest_position(database: Database) -> int:
+    position: int = database.fetch("SELECT change FROM counters")[0][0]
+    return position
+
+
+def read_update(database: Database, position: int, *, with_generated_key: bool) -> Update | None:
+    if latest_position(database) == position:
+        return None
+    with database.reading() as connection:
+        counters = Counters.read(connection)
+        change = _change_between(connection, position, counters.change)
+        controls = None
+        if change.controls or change.everything:
+            roles = keys.roles(connection, with_generated=with_generated_key)
+            controls = Controls(roles, settings.read(connection), versions.kept(connection))
+        return Update(counters, change, _item_states(connection, change), controls)
+
+
+def _change_between(connection: Connection, position: int, latest: int) -> Change:
+    if position == NOWHERE:
+        return Change(everything=True)
+    entries = connection.scalars(select(changes.c.body).where(changes.c.position > position)).all()
+    # Entries are missing if the log was trimmed past us, or the database went back in time.
+    change = Change(everything=len(entries) != latest - position)
+    for entry in entries:
+        change.absorb(entry)
+    return change
+
+
+def _item_states(connection: Connection, change: Change) -> list[ItemState]:
+    query = select(*items.c[ItemState._fields])
+    if not change.everything:
+        if not change.items:
+            return []
+        query = query.where(among(connection, items.c.id, change.items))
+    return [ItemState(*row) for row in connection.execute(query)]

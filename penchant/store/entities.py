@@ -1,0 +1,112 @@
+"""Users and items. Both are an id with attributes; an item can also be hidden."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from penchant.attributes import Description
+from penchant.errors import NotFound, quoted
+from penchant.store import attribute_types, ids, ratings
+from penchant.store.bulk import among
+from penchant.store.tables import deleted_items, items
+from penchant.store.transaction import Transaction
+
+
+def get(connection: Connection, table: Table, external_id: str) -> dict[str, Any]:
+    found = connection.execute(select(table).where(table.c.external_id == external_id))
+    if (row := found.mappings().first()) is None:
+        raise NotFound(f"There is no {table.name.removesuffix('s')} {quoted(external_id)}.")
+    return dict(row)
+
+
+def page(connection: Connection, table: Table, after: int, limit: int) -> list[dict[str, Any]]:
+    query = select(table).where(table.c.id > after).order_by(table.c.id).limit(limit)
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def save(transaction: Transaction, table: Table, descriptions: Sequence[Description]) -> None:
+    attribute_types.check(transaction, table, descriptions)
+    apply(transaction, table, descriptions)
+
+
+def patch(transaction: Transaction, table: Table, description: Description) -> None:
+    get(transaction.connection, table, description.id)
+    save(transaction, table, [description])
+
+
+def apply(
+    transaction: Transaction,
+    table: Table,
+    descriptions: Sequence[Description],
+    *,
+    from_sync: bool = False,
+) -> None:
+    """Merge descriptions that are known to be valid into what is stored, in order."""
+    named = dict.fromkeys(description.id for description in descriptions)
+    before = _rows(transaction.connection, table, named)
+    if new := [each for each in named if each not in before]:
+        ids.create(transaction, table, new)
+        before |= _rows(transaction.connection, table, new)
+        if table is items:
+            _forget_deletion(transaction, new)
+
+    after = {external_id: dict(row) for external_id, row in before.items()}
+    for description in descriptions:
+        row = after[description.id]
+        merged = row["attributes"] | description.attributes
+        row["attributes"] = {name: value for name, value in merged.items() if value is not None}
+        row["described"] = True
+        if description.hidden is not None:
+            row.update(hidden=description.hidden, hidden_by_sync=False)
+        elif from_sync and row["hidden_by_sync"]:
+            row.update(hidden=False, hidden_by_sync=False)
+    _rewrite(transaction, table, [row for each, row in after.items() if row != before[each]])
+
+
+def hide_for_sync(transaction: Transaction, item_ids: Collection[str]) -> None:
+    absent = among(transaction.connection, items.c.external_id, item_ids)
+    hiding = update(items).where(absent, ~items.c.hidden).values(hidden=True, hidden_by_sync=True)
+    transaction.change.items.update(transaction.execute(hiding.returning(items.c.id)).scalars())
+
+
+def visible_items(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(items.c.external_id).where(~items.c.hidden)).all()
+
+
+def erase(transaction: Transaction, table: Table, external_id: str) -> None:
+    internal_id = get(transaction.connection, table, external_id)["id"]
+    if table is items:
+        ratings.remove(transaction, item=external_id)
+        transaction.execute(insert(deleted_items).values(digest=ids.digest(external_id)))
+        transaction.change.items.add(internal_id)
+    else:
+        ratings.remove(transaction, user=external_id)
+    transaction.execute(delete(table).where(table.c.id == internal_id))
+    transaction.counters.deletions += 1
+
+
+def _rows(
+    connection: Connection, table: Table, external_ids: Collection[str]
+) -> dict[str, dict[str, Any]]:
+    query = select(table).where(among(connection, table.c.external_id, external_ids))
+    return {row["external_id"]: dict(row) for row in connection.execute(query).mappings()}
+
+
+def _rewrite(transaction: Transaction, table: Table, rows: list[dict[str, Any]]) -> None:
+    if table is items:
+        transaction.change.items.update(row["id"] for row in rows)
+    for row in rows:
+        row["which"] = row.pop("id")
+        del row["external_id"]
+    if rows:
+        transaction.execute(update(table).where(table.c.id == bindparam("which")), rows)
+
+
+def _forget_deletion(transaction: Transaction, item_ids: list[str]) -> None:
+    """Writing an item on purpose brings it back, as a new item with no history."""
+    if transaction.counters.deletions:
+        digests = [ids.digest(item) for item in item_ids]
+        revived = among(transaction.connection, deleted_items.c.digest, digests)
+        forgotten = transaction.connection.execute(delete(deleted_items).where(revived))
+        transaction.counters.deletions += forgotten.rowcount

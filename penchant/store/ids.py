@@ -1,0 +1,74 @@
+"""The one place that turns callers' ids into internal ones, which start at 1."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+
+import numpy as np
+from sqlalchemy import Connection, Table, insert, select
+
+from penchant.arrays import Ints
+from penchant.store import tables
+from penchant.store.bulk import among
+from penchant.store.transaction import Transaction
+
+UNKNOWN = 0
+
+
+def find(connection: Connection, table: Table, external_ids: Collection[str]) -> dict[str, int]:
+    if not external_ids:
+        return {}
+    wanted = among(connection, table.c.external_id, external_ids)
+    return dict(connection.execute(select(table.c.external_id, table.c.id).where(wanted)).all())
+
+
+def create(transaction: Transaction, table: Table, external_ids: Collection[str]) -> dict[str, int]:
+    counters = transaction.counters
+    last = counters.item if table is tables.items else counters.user
+    created = {external: number for number, external in enumerate(external_ids, last + 1)}
+    if table is tables.items:
+        counters.item += len(created)
+        transaction.change.items.update(created.values())
+    else:
+        counters.user += len(created)
+    if created:
+        rows = [{"id": number, "external_id": external} for external, number in created.items()]
+        transaction.execute(insert(table), rows)
+    return created
+
+
+def digest(external_id: str) -> str:
+    return hashlib.sha256(external_id.encode()).hexdigest()
+
+
+def deleted_among(connection: Connection, item_ids: Iterable[str]) -> set[str]:
+    by_digest = {digest(item): item for item in item_ids}
+    if not by_digest:
+        return set()
+    column = tables.deleted_items.c.digest
+    found = connection.scalars(select(column).where(among(connection, column, by_digest)))
+    return {by_digest[each] for each in found}
+
+
+class Mentions:
+    """Internal ids for what feedback mentions, creating whatever is new.
+
+    One of these may serve a run of committed transactions, such as an import's chunks: it
+    remembers ids until something is deleted.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[Table, dict[str, int]] = {}
+        self._deletions = -1
+
+    def resolve(self, transaction: Transaction, table: Table, external_ids: list[str]) -> Ints:
+        """An id for each one given; `UNKNOWN` for a deleted item."""
+        if self._deletions != transaction.counters.deletions:
+            self._known, self._deletions = {}, transaction.counters.deletions
+        known = self._known.setdefault(table, {})
+        missing = [each for each in dict.fromkeys(external_ids) if each not in known]
+        known.update(find(transaction.connection, table, missing))
+        missing = [each for each in missing if each not in known]
+        if table is tables.items and transaction.counters.deletions:
+            known.update(dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN))
+        known.update(create(transaction, table, [each for each in missing if each not in known]))
+        return np.fromiter(map(known.__getitem__, external_ids), np.int32, len(external_ids))

@@ -1,0 +1,162 @@
+"""Imports: staged in the database, committed by one row, then applied a short chunk at a time.
+
+Killed before that row, an import leaves no data. Killed after it, any other process can finish it,
+since a chunk is applied and deleted in one transaction. Live writes get a turn between chunks.
+"""
+
+import io
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection, delete, func, insert, select
+
+from penchant import times
+from penchant.arrays import Longs
+from penchant.attributes import Description
+from penchant.errors import Conflict
+from penchant.feedback import NewRatings
+from penchant.store import entities, ids, ratings, tables
+from penchant.store.database import Database
+from penchant.store.tables import import_chunks, imports
+from penchant.store.transaction import Transaction
+
+STAGING_EXPIRES = times.DAY
+_STAGED_BYTES_PER_TURN = 4_000_000
+_ABANDONED_AFTER_SECONDS = 1.5
+_UNCOMMITTED = import_chunks.c.import_id.not_in(select(imports.c.id))
+
+
+class ChunkKind(StrEnum):
+    RATINGS = "ratings"
+    USERS = "users"
+    ITEMS = "items"
+    SYNCED_ITEMS = "synced items"
+    ABSENT_ITEMS = "absent items"
+
+
+class Chunk(NamedTuple):
+    kind: ChunkKind
+    payload: bytes
+
+
+def ratings_chunk(new: NewRatings, places_in_file: Longs) -> Chunk:
+    payload = io.BytesIO()
+    for array in (new.values, new.times, places_in_file):
+        np.save(payload, array)
+    payload.write(orjson.dumps([new.users, new.items]))
+    return Chunk(ChunkKind.RATINGS, payload.getvalue())
+
+
+def descriptions_chunk(kind: ChunkKind, descriptions: list[Description]) -> Chunk:
+    return Chunk(kind, orjson.dumps(descriptions))
+
+
+def stage(database: Database, chunks: Iterable[Chunk]) -> tuple[str, int]:
+    """Returns the new import's id, and how many chunks it has."""
+    import_id, count = secrets.token_hex(8), 0
+    waiting: list[dict[str, object]] = []
+    size = 0
+    for count, chunk in enumerate(chunks, 1):
+        place = {"import_id": import_id, "number": count, "staged_at": times.now()}
+        waiting.append(place | chunk._asdict())
+        size += len(chunk.payload)
+        if size >= _STAGED_BYTES_PER_TURN:
+            _write_chunks(database, waiting)
+            waiting, size = [], 0
+    if waiting:
+        _write_chunks(database, waiting)
+    return import_id, count
+
+
+def _write_chunks(database: Database, rows: list[dict[str, object]]) -> None:
+    with database.locked() as connection:
+        connection.execute(insert(import_chunks), rows)
+
+
+def commit(transaction: Transaction, import_id: str, chunk_count: int, row_count: int) -> None:
+    if _chunks_left(transaction.connection, [import_id]) != chunk_count:
+        raise Conflict("The import took so long that its staged rows expired; nothing was written.")
+    if chunk_count:
+        first_arrival = ratings.reserve_arrivals(transaction, row_count)
+        transaction.execute(insert(imports).values(id=import_id, first_arrival=first_arrival))
+
+
+def discard(database: Database, import_id: str) -> None:
+    """Drop an import's chunks, unless it was committed."""
+    with database.locked() as connection:
+        is_own = import_chunks.c.import_id == import_id
+        connection.execute(delete(import_chunks).where(is_own, _UNCOMMITTED))
+
+
+def pending(connection: Connection) -> int:
+    """How many chunks of committed imports are still to be applied."""
+    committed = list(connection.scalars(select(imports.c.id)))
+    return _chunks_left(connection, committed) if committed else 0
+
+
+def _chunks_left(connection: Connection, import_ids: list[str]) -> int:
+    counting = select(func.count()).where(import_chunks.c.import_id.in_(import_ids))
+    return connection.execute(counting).scalar_one()
+
+
+def finish(database: Database, after_chunk: Callable[[], None] = lambda: None) -> None:
+    """Apply every committed import, oldest first. Several processes may do so at once."""
+    mentions = ids.Mentions()
+    while True:
+        with database.writing() as transaction:
+            if not _apply_next_chunk(transaction, mentions):
+                return
+        after_chunk()
+
+
+def finish_abandoned(database: Database, after_chunk: Callable[[], None] = lambda: None) -> None:
+    """Finish imports that no process is working on, and drop staging that was never committed."""
+    expired = _UNCOMMITTED & (import_chunks.c.staged_at < times.now() - STAGING_EXPIRES)
+    with database.reading() as connection:
+        before = pending(connection)
+        forsaken = connection.scalar(select(import_chunks.c.import_id).where(expired).limit(1))
+    if forsaken:
+        discard(database, forsaken)
+    if before:
+        time.sleep(_ABANDONED_AFTER_SECONDS)
+        with database.reading() as connection:
+            is_stuck = pending(connection) == before
+        if is_stuck:
+            finish(database, after_chunk)
+
+
+def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
+    oldest = transaction.execute(select(imports).order_by(imports.c.first_arrival)).first()
+    if oldest is None:
+        return False
+    is_own = import_chunks.c.import_id == oldest.id
+    next_number = select(func.min(import_chunks.c.number)).where(is_own).scalar_subquery()
+    taking = delete(import_chunks).where(is_own, import_chunks.c.number == next_number)
+    chunk = transaction.execute(taking.returning(*import_chunks.c[Chunk._fields])).one()
+    if transaction.connection.scalar(select(next_number)) is None:
+        transaction.execute(delete(imports).where(imports.c.id == oldest.id))
+    if chunk.kind == ChunkKind.RATINGS:
+        payload = io.BytesIO(chunk.payload)
+        values, moments, places = (np.load(payload) for _ in range(3))
+        users, items = orjson.loads(payload.read())
+        new = NewRatings(users, items, values, moments)
+        ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
+    else:
+        descriptions = [Description(**each) for each in orjson.loads(chunk.payload)]
+        _apply_descriptions(transaction, ChunkKind(chunk.kind), descriptions)
+    return True
+
+
+def _apply_descriptions(
+    transaction: Transaction, kind: ChunkKind, descriptions: list[Description]
+) -> None:
+    if kind is ChunkKind.ABSENT_ITEMS:
+        entities.hide_for_sync(transaction, [each.id for each in descriptions])
+    else:
+        table = tables.users if kind is ChunkKind.USERS else tables.items
+        entities.apply(transaction, table, descriptions, from_sync=kind is ChunkKind.SYNCED_ITEMS)

@@ -1,0 +1,146 @@
+"""Ratings: one for each pair of a user and an item, the latest."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_
+
+from penchant.arrays import Doubles, Ints, Longs
+from penchant.errors import InvalidRow
+from penchant.feedback import NewRatings, Ratings, Tallies, latest_of_each_pair
+from penchant.store import bulk, ids, settings
+from penchant.store.database import Database
+from penchant.store.tables import items, ratings, users
+from penchant.store.transaction import Transaction
+
+# An identical rating leaves the row alone, so that importing twice changes nothing.
+_UPSERT = """
+    INSERT INTO ratings (user_id, item_id, rating, time, arrival) {rows}
+    ON CONFLICT (user_id, item_id) DO UPDATE
+    SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival
+    WHERE excluded.time > ratings.time OR (
+        excluded.time = ratings.time
+        AND excluded.arrival > ratings.arrival
+        AND excluded.rating <> ratings.rating
+    )
+"""
+_HISTORY = """
+    SELECT user_id, item_id, rating FROM ratings
+    WHERE user_id = (SELECT id FROM users WHERE external_id = ?) ORDER BY item_id
+"""
+
+
+class Outcome(NamedTuple):
+    accepted: int
+    duplicates: int = 0  # rows that another row of the same write overrode
+    dropped: int = 0  # rows about deleted items
+
+
+class History(NamedTuple):
+    user_id: int  # `ids.UNKNOWN` for a user with no ratings
+    items: Ints
+    values: Doubles
+
+
+class StoredRating(NamedTuple):
+    user: str
+    item: str
+    rating: float
+    time: int
+    user_id: int
+    item_id: int
+
+
+def save(transaction: Transaction, new: NewRatings) -> Outcome:
+    scale = settings.read(transaction.connection).scale
+    for index, rating in enumerate(new.values.tolist()):
+        if not scale.holds(rating):
+            advice = "PATCH /settings changes it"
+            raise InvalidRow(index, "rating", f"{rating:g} is outside the scale {scale}; {advice}")
+    arrivals = reserve_arrivals(transaction, len(new)) + np.arange(len(new))
+    return apply(transaction, new, arrivals, ids.Mentions())
+
+
+def reserve_arrivals(transaction: Transaction, count: int) -> int:
+    """The first of `count` new arrival numbers."""
+    transaction.counters.arrival += count
+    return transaction.counters.arrival - count + 1
+
+
+def apply(
+    transaction: Transaction, new: NewRatings, arrivals: Longs, mentions: ids.Mentions
+) -> Outcome:
+    """Write ratings that are known to be valid."""
+    item_ids = mentions.resolve(transaction, items, new.items)
+    live = np.flatnonzero(item_ids != ids.UNKNOWN)
+    raters = new.users if len(live) == len(new) else list(compress(new.users, item_ids))
+    user_ids = mentions.resolve(transaction, users, raters)
+    standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
+    rest = [column[live[standing]] for column in (item_ids, new.values, new.times, arrivals)]
+    if changed := bulk.insert_columns(transaction.connection, _UPSERT, [user_ids[standing], *rest]):
+        transaction.counters.rating_changes += changed
+        transaction.change.users.update(np.unique(user_ids).tolist())
+    return Outcome(len(standing), len(live) - len(standing), len(new) - len(live))
+
+
+def remove(transaction: Transaction, *, user: str | None = None, item: str | None = None) -> None:
+    doomed = delete(ratings).where(*_about(user, item)).returning(ratings.c.user_id)
+    raters = transaction.execute(doomed).scalars().all()
+    transaction.counters.rating_changes += len(raters)
+    transaction.change.users.update(raters)
+
+
+def page(
+    connection: Connection, user: str | None, item: str | None, after: tuple[int, int], limit: int
+) -> list[StoredRating]:
+    pair = ratings.c.user_id, ratings.c.item_id
+    found = connection.execute(
+        select(users.c.external_id, items.c.external_id, ratings.c.rating, ratings.c.time, *pair)
+        .join_from(ratings, users, users.c.id == ratings.c.user_id)
+        .join(items, items.c.id == ratings.c.item_id)
+        .where(*_about(user, item), tuple_(*pair) > after)
+        .order_by(*pair)
+        .limit(limit)
+    )
+    return [StoredRating(*row) for row in found]
+
+
+def _about(user: str | None, item: str | None) -> list[ColumnElement[bool]]:
+    def id_of(table: Table, external_id: str) -> ColumnElement[int]:
+        own = table.alias()
+        return select(own.c.id).where(own.c.external_id == external_id).scalar_subquery()
+
+    conditions = []
+    if item is not None:
+        conditions.append(ratings.c.item_id == id_of(items, item))
+    if user is not None:
+        conditions.append(ratings.c.user_id == id_of(users, user))
+    elif item is not None:
+        # Naming every user lets the primary key stand in for an index by item.
+        conditions.append(ratings.c.user_id.in_(select(users.alias().c.id)))
+    return conditions
+
+
+def history(database: Database, user: str) -> History:
+    rows = database.fetch(_HISTORY, [user])
+    _, item_ids, values = bulk.split_rows(rows, "i4,i4,f8")
+    return History(rows[0][0] if rows else ids.UNKNOWN, item_ids, values)
+
+
+def read_all(connection: Connection) -> Ratings:
+    query = "SELECT user_id, item_id, rating FROM ratings"
+    return Ratings(*bulk.read_columns(connection, query, "i4,i4,f8"))
+
+
+def tallies(connection: Connection) -> Tallies:
+    query = "SELECT item_id, rating, count(*) FROM ratings GROUP BY item_id, rating"
+    return Tallies(*bulk.read_columns(connection, query, "i4,f8,i8"))
+
+
+def counts(connection: Connection) -> dict[str, int]:
+    """How many users, items and ratings are stored."""
+    return {
+        table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
+        for table in (users, items, ratings)
+    }

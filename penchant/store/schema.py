@@ -1,0 +1,66 @@
+"""Opening a database: setting up an empty one, and upgrading an old one."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect
+
+from penchant.config import Config
+from penchant.errors import Conflict
+from penchant.store.database import Database
+
+REVISION = 1  # The newest migration's number. Knowing it spares every start the import of Alembic.
+
+
+def connect(config: Config) -> Database:
+    return Database(config.database_url or f"sqlite:///{config.make_home() / 'penchant.db'}")
+
+
+def prepare(database: Database, *, may_upgrade_server: bool = False) -> str:
+    """Make the schema current. Returns what was done: "Opened", "Created" or "Upgraded"."""
+    if database.file:
+        database.enable_write_ahead_log()
+    with database.reading() as connection:
+        if _revision(connection) == REVISION:
+            return "Opened"
+    with database.locked() as connection:
+        revision = _revision(connection)
+        if revision == REVISION:
+            return "Opened"
+        if revision > REVISION:
+            raise Conflict(
+                f"The database {database} belongs to a newer Penchant; upgrade Penchant."
+            )
+        if revision and database.file:
+            _copy(database, Path(f"{database.file}.before-{REVISION}"))
+        elif revision and not may_upgrade_server:
+            raise Conflict(f"The database {database} is out of date; run `penchant migrate`.")
+        elif not revision and inspect(connection).get_table_names():
+            raise Conflict(f"The database {database} holds another program's tables.")
+        _upgrade(connection)
+    return "Upgraded" if revision else "Created"
+
+
+def installation(database: Database) -> str:
+    """A random name that tells this database's models from another's."""
+    name: str = database.fetch("SELECT installation FROM counters")[0][0]
+    return name
+
+
+def _revision(connection: Connection) -> int:
+    if not inspect(connection).has_table("penchant_schema"):
+        return 0
+    return int(connection.exec_driver_sql("SELECT version_num FROM penchant_schema").scalar_one())
+
+
+def _copy(database: Database, target: Path) -> None:
+    target.unlink(missing_ok=True)
+    database.fetch("VACUUM INTO ?", [str(target)])
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
+    command.upgrade(alembic, "head")

@@ -1,0 +1,40 @@
+"""The operator's settings."""
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from penchant.errors import Conflict
+from penchant.settings import Scale, Settings
+from penchant.store.tables import imports, ratings, settings
+from penchant.store.transaction import Transaction
+
+_READ = select(settings.c.name, settings.c.value)
+
+
+def read(connection: Connection) -> Settings:
+    return Settings(**dict(connection.execute(_READ).all()))
+
+
+def change(transaction: Transaction, wanted: Settings) -> Settings:
+    """Store the fields that are set in `wanted`."""
+    current = read(transaction.connection)
+    if "scale" in wanted.model_fields_set and not all(map(wanted.scale.holds, current.scale)):
+        _check_narrowing(transaction.connection, wanted.scale)
+    stored = current.model_dump(exclude_unset=True)
+    for name, value in wanted.model_dump(exclude_unset=True).items():
+        if stored.get(name) != value:
+            transaction.execute(delete(settings).where(settings.c.name == name))
+            transaction.execute(insert(settings).values(name=name, value=value))
+            transaction.change.controls = True
+    return read(transaction.connection)
+
+
+def _check_narrowing(connection: Connection, scale: Scale) -> None:
+    if connection.execute(select(imports)).first():
+        raise Conflict("The scale cannot be narrowed while an import is being applied.")
+    ends = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
+    lowest, highest = connection.execute(ends).one()
+    if lowest is not None and not (scale.holds(lowest) and scale.holds(highest)):
+        raise Conflict(
+            f"The scale {scale} would exclude stored ratings, which run from {lowest:g} to "
+            f"{highest:g}."
+        )

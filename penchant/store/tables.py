@@ -1,0 +1,157 @@
+"""The tables. Times are whole microseconds (see `penchant.times`).
+
+There are no foreign keys: writers take turns, so the code that writes can keep references whole,
+and checking each row again would slow bulk writes severalfold.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Text,
+    false,
+)
+from sqlalchemy import Table as Table  # Callers name a table by this type.
+from sqlalchemy.types import TypeEngine
+
+metadata = MetaData()
+
+
+def _key(name: str, kind: type[TypeEngine[Any]] = Integer) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: type[TypeEngine[Any]], *, unique: bool = False) -> Column[Any]:
+    return Column(name, kind, nullable=False, unique=unique)
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default=false())
+
+
+# One row. Every number comes from here, so none is used twice and all follow commit order.
+counters = Table(
+    "counters",
+    metadata,
+    _key("installation", Text),
+    _required("change", BigInteger),
+    _required("user", Integer),
+    _required("item", Integer),
+    _required("arrival", BigInteger),
+    _required("job", Integer),
+    _required("version", Integer),
+    _required("key", Integer),
+    _required("rating_changes", BigInteger),
+    _required("deletions", BigInteger),
+)
+
+changes = Table("changes", metadata, _key("position", BigInteger), _required("body", JSON))
+
+# A user or item is `described` once written in its own right, not only mentioned in feedback.
+users = Table(
+    "users",
+    metadata,
+    _key("id"),
+    _required("external_id", Text, unique=True),
+    Column("attributes", JSON, nullable=False, server_default="{}"),
+    _flag("described"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _key("id"),
+    _required("external_id", Text, unique=True),
+    Column("attributes", JSON, nullable=False, server_default="{}"),
+    _flag("described"),
+    _flag("hidden"),
+    _flag("hidden_by_sync"),
+)
+
+# Hashes of deleted items' ids, so that late feedback cannot bring them back.
+deleted_items = Table("deleted_items", metadata, _key("digest", Text))
+
+attribute_types = Table(
+    "attribute_types", metadata, _key("owner", Text), _key("name", Text), _required("type", Text)
+)
+
+# No index by item: it would scatter every bulk write. The rare look-ups by item probe each user.
+ratings = Table(
+    "ratings",
+    metadata,
+    _key("user_id"),
+    _key("item_id"),
+    _required("rating", Double),
+    _required("time", BigInteger),
+    _required("arrival", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+settings = Table("settings", metadata, _key("name", Text), _required("value", JSON))
+
+keys = Table(
+    "keys",
+    metadata,
+    _key("id"),
+    _required("name", Text),
+    _required("role", Text),
+    _required("digest", Text, unique=True),
+    _required("created_at", BigInteger),
+    Column("revoked_at", BigInteger),
+    _flag("generated"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _key("id"),
+    _required("kind", Text),
+    _required("state", Text),
+    _required("stage", Text),
+    _required("progress", Double),
+    _required("attempts", Integer),
+    _required("requested_at", BigInteger),
+    Column("started_at", BigInteger),
+    Column("finished_at", BigInteger),
+    Column("lease_ends_at", BigInteger),
+    _required("rating_changes", BigInteger),  # the counter when the job last began
+    Column("model", Integer),
+    Column("error", Text),
+)
+
+workers = Table(
+    "workers", metadata, _key("host", Text), _key("process"), _required("seen_at", BigInteger)
+)
+
+model_versions = Table(
+    "model_versions",
+    metadata,
+    _key("version"),
+    _required("created_at", BigInteger),
+    _required("manifest", JSON),
+    _required("metrics", JSON),
+    _required("ratings", BigInteger),
+    _required("rating_changes", BigInteger),
+    _flag("active"),
+    _flag("pinned"),
+)
+
+import_chunks = Table(
+    "import_chunks",
+    metadata,
+    _key("import_id", Text),
+    _key("number"),
+    _required("kind", Text),
+    _required("staged_at", BigInteger),
+    _required("payload", LargeBinary),
+)
+
+# A row here commits an import: from then on its chunks will be applied, by whichever process.
+imports = Table("imports", metadata, _key("id", Text), _required("first_arrival", BigInteger))

@@ -1,0 +1,69 @@
+"""Model versions, and which of them is served. Their bytes are in the registry."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from penchant import times
+from penchant.errors import NotFound
+from penchant.registry.bundle import Manifest
+from penchant.store.tables import model_versions
+from penchant.store.transaction import Transaction
+
+KEPT_VERSIONS = 5  # and a pinned one besides
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    created_at: int
+    manifest: Manifest
+    metrics: dict[str, Any]
+    ratings: int
+    rating_changes: int
+    active: bool
+    pinned: bool
+
+
+def kept(connection: Connection) -> list[Version]:
+    """Newest first."""
+    query = select(model_versions).order_by(model_versions.c.version.desc())
+    rows = connection.execute(query).mappings()
+    return [replace(Version(**row), manifest=Manifest(**row["manifest"])) for row in rows]
+
+
+def add(
+    transaction: Transaction,
+    manifest: Manifest,
+    metrics: dict[str, Any],
+    ratings: int,
+    rating_changes: int,
+) -> int:
+    """Record a new version, and serve it unless an older one is pinned."""
+    transaction.counters.version += 1
+    number, columns = transaction.counters.version, model_versions.c
+    version = Version(number, times.now(), manifest, metrics, ratings, rating_changes, False, False)
+    transaction.execute(insert(model_versions).values(**asdict(version)))
+    outdated = columns.version <= number - KEPT_VERSIONS
+    transaction.execute(delete(model_versions).where(outdated, ~columns.pinned))
+    if not any(each.pinned for each in kept(transaction.connection)):
+        activate(transaction, number)
+    return number
+
+
+def activate(transaction: Transaction, number: int) -> Version:
+    """Serve this version. Any but the newest is pinned, so that no retrain replaces it."""
+    numbers = [each.version for each in kept(transaction.connection)]
+    if number not in numbers:
+        raise NotFound(f"No model version {number} is kept.")
+    is_chosen = model_versions.c.version == number
+    pinned = is_chosen if number != numbers[0] else False
+    transaction.execute(update(model_versions).values(active=is_chosen, pinned=pinned))
+    transaction.change.controls = True
+    return kept(transaction.connection)[numbers.index(number)]
+
+
+def unpin(transaction: Transaction) -> None:
+    if versions := kept(transaction.connection):
+        activate(transaction, versions[0].version)

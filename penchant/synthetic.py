@@ -1,0 +1,39 @@
+"""Generated ratings with the shape of real ones: power-law popularity, latent tastes and times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from penchant.arrays import Ints, Longs
+from penchant.feedback import Ratings, latest_of_each_pair
+
+GENRES = ("Comedy", "Drama", "Horror", "Mystery", "Nature", "Romance", "Space", "Western")
+_YEAR_2025 = 1_735_689_600
+_YEAR = 365 * 86_400
+
+
+@dataclass(frozen=True)
+class Generated:
+    ratings: Ratings  # whole stars from 1 to 5; users and items are numbered from 0
+    unix_times: Longs
+    genres: Ints  # by item
+
+
+def generate(user_count: int, item_count: int, per_user: int, seed: int = 0) -> Generated:
+    """About `per_user` ratings each. People choose, and like, the genres that they lean to."""
+    random = np.random.default_rng(seed)
+    genres = (np.arange(item_count) % len(GENRES)).astype(np.int32)
+    leanings = random.standard_normal((user_count, len(GENRES)))
+    users: Ints = np.repeat(np.arange(user_count, dtype=np.int32), 3 * per_user)
+    items = (item_count * random.random(len(users)) ** 2.5).astype(np.int32)
+    leaning = leanings[users, genres[items]]
+    chosen = np.flatnonzero(random.random(len(users)) < 0.8 / (1 + np.exp(-leaning)))
+    unix_times = _YEAR_2025 + random.integers(_YEAR, size=len(chosen))
+    standing = latest_of_each_pair(users[chosen], items[chosen], unix_times)
+    kept = chosen[standing]
+    users, items, leaning = users[kept], items[kept], leaning[kept]
+
+    generosity, quality = random.normal(0, 0.3, user_count), random.normal(0, 0.4, item_count)
+    liking = 0.9 * leaning + generosity[users] + quality[items] + random.normal(0, 0.5, len(users))
+    stars = np.clip(np.round(3.2 + liking), 1, 5)
+    return Generated(Ratings(users, items, stars), unix_times[standing], genres)
