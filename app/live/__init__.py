@@ -1,0 +1,1 @@
+"""What one API process keeps in memory, and how it stays as fresh as the database."""

@@ -1,0 +1,54 @@
+"""Putting the application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app import problems
+from app.live.service import Service
+from app.routes import entities, lists, operating, predictions, ratings, training
+from penchant.config import Config
+
+_DESCRIPTION = """
+Ratings in, personal lists out. Send a key as `Authorization: Bearer KEY`; each operation's
+`x-role` is the weakest role that may call it (read < write < admin).
+
+A write takes one object or an array of up to 10,000. It is all or nothing, and is answered only
+once it is durable.
+"""
+
+
+def create_app(config: Config) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        async with Service.running(config) as service:
+            yield {"service": service}
+
+    problem = {"model": problems.Problem, "description": "An RFC 9457 problem document"}
+    app = FastAPIOffline(
+        title="Penchant",
+        version=version("penchant"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,  # ReDoc fetches its logo from the internet.
+        redirect_slashes=False,
+        responses={"default": problem},
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    for module in (lists, predictions, ratings, entities, training, operating):
+        app.include_router(module.router)
+    app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
+    problems.install(app)
+    if config.cors_origins:
+        origins = config.cors_origins
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+        )
+    app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return app

@@ -1,0 +1,90 @@
+"""Ratings in, and back out."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel
+
+from app import fields
+from app.fields import Accepted, Cursor, Id, Limit, Moment, Strict
+from app.guard import Call, needs, new_router
+from penchant import times
+from penchant.feedback import NewRatings
+from penchant.roles import Role
+from penchant.store import ratings
+
+router = new_router("Ratings")
+
+
+class NewRating(Strict):
+    user: Id
+    item: Id
+    rating: float
+    timestamp: Moment | None = None
+
+
+class Rating(BaseModel):
+    user: str
+    item: str
+    rating: float
+    timestamp: str | None
+
+
+class RatingPage(BaseModel):
+    ratings: list[Rating]
+    next: str | None
+
+
+_EXAMPLE = [
+    {"user": "ada", "item": "alien", "rating": 5},
+    {"user": "ada", "item": "amelie", "rating": 2, "timestamp": "2026-03-01T20:15:00Z"},
+]
+NewRatingRows = Annotated[list[NewRating], *fields.rows_of(NewRating, _EXAMPLE)]
+
+
+@router.post("/ratings", openapi_extra=needs(Role.WRITE), response_model_exclude_defaults=True)
+async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
+    """Store ratings. A user has one rating of an item, and the latest wins."""
+    now = times.now()
+    new = NewRatings(
+        [row.user for row in rows],
+        [row.item for row in rows],
+        np.array([row.rating for row in rows], np.float64),
+        np.array([now if row.timestamp is None else row.timestamp for row in rows], np.int64),
+    )
+    return Accepted.of(await call.service.write(lambda transaction: ratings.save(transaction, new)))
+
+
+@router.delete("/ratings", openapi_extra=needs(Role.WRITE), status_code=204)
+async def delete_rating(call: Call, user: Id, item: Id) -> None:
+    """Remove one rating, if it exists."""
+    await call.service.write(lambda transaction: ratings.remove(transaction, user=user, item=item))
+
+
+@router.get("/ratings", openapi_extra=needs(Role.WRITE))
+def list_ratings(
+    call: Call,
+    user: Id | None = None,
+    item: Id | None = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> RatingPage:
+    """Page through ratings. Without `user` this needs the admin role."""
+    if user is None:
+        call.require(Role.ADMIN)
+    after_user, after_item = fields.from_cursor(cursor, 2)
+    with call.service.database.reading() as connection:
+        found = ratings.page(connection, user, item, (after_user, after_item), limit + 1)
+    page = found[:limit]
+    return RatingPage(
+        ratings=[
+            Rating(
+                user=row.user,
+                item=row.item,
+                rating=row.rating,
+                timestamp=times.to_iso_if_timed(row.time),
+            )
+            for row in page
+        ],
+        next=fields.to_cursor(page[-1].user_id, page[-1].item_id) if found[limit:] else None,
+    )

@@ -1,0 +1,1 @@
+"""The `penchant` command. Commands import what they need when they run, so `--help` is quick."""

@@ -1,0 +1,179 @@
+"""The commands that change what is stored."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from cli import output
+from cli.output import JsonFlag
+from penchant.errors import InvalidInput, quoted
+from penchant.files.options import Dates, Decimal, Kind, Options, Zero
+
+
+def import_file(
+    file: Annotated[
+        Path, Argument(help="CSV or the like, JSON Lines, Parquet or xlsx; - for standard input.")
+    ],
+    kind: Annotated[Kind, Option(help="What the rows are.")] = Kind.RATINGS,
+    columns: Annotated[
+        str, Option(metavar="ROLE=COLUMN,...", help="Header names, or positions from 1.")
+    ] = "",
+    scale: Annotated[str | None, Option(metavar="MIN:MAX", help="Set the rating scale.")] = None,
+    zero: Annotated[Zero | None, Option(help="What a rating of 0 means.")] = None,
+    types: Annotated[
+        str, Option(metavar="NAME=TYPE,...", help="text, number, boolean, date or list.")
+    ] = "",
+    dates: Annotated[
+        Dates | None, Option(help="How to read dates that could be read two ways.")
+    ] = None,
+    decimal: Annotated[
+        Decimal | None, Option(help="The decimal mark, where it is unclear.")
+    ] = None,
+    separator: Annotated[str | None, Option(help="Between cells: any text, tab or space.")] = None,
+    encoding: Annotated[str | None, Option(help="Unless it is UTF-8, UTF-16 or Latin-1.")] = None,
+    sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    sync: Annotated[bool, Option("--sync", help="Hide items that are not in the file.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --sync hide over a fifth of them.")] = False,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Set bad rows aside in a file.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show how the file reads; write nothing.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Import ratings, items or users from a file, which may be gzipped.
+
+    Example: penchant import movies.dat --kind items --columns item=1,title=2,genres=3
+    """
+    options = Options(
+        kind, _pairs("--columns", columns), _pairs("--types", types), scale, zero, dates, decimal,
+        separator, encoding, sheet, skip_bad, sync, force,
+    )  # fmt: skip
+    content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+
+    from cli.session import opened
+    from penchant import importing
+    from penchant.config import Config
+
+    config = Config.from_environment()
+    with opened(config) as database:
+        with output.progress() as report:
+            report("reading", 0)
+            job = importing.read(database, content, options)
+            summary = job.summary()
+            if dry_run:
+                summary["preview"] = job.preview()
+            else:
+                job.check()
+                if summary["bad"]:
+                    name = f"bad-rows-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}.csv"
+                    job.table.write_bad_rows(config.make_home() / name)
+                    summary["bad_rows_file"] = str(config.home / name)
+                job.run(lambda done: report("writing", done))
+        output.result(as_json, summary, _describe(summary))
+        job.check()
+
+
+def _pairs(option: str, given: str) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in given.split(",") if given]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise InvalidInput(
+            f"{option} takes NAME=VALUE pairs joined by commas, not {quoted(given)}."
+        )
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    verb = "Would import" if "preview" in summary else "Imported"
+    headline = f"{verb} {summary['accepted']:,} {summary['kind']}"
+    if "scale" in summary:
+        headline += f" by {summary['users']:,} users of {summary['items']:,} items"
+        headline += f", on the scale {summary['scale']}"
+    details = {
+        "Read as": f"{summary['format']}, with data from line {summary['first_line']}",
+        "Columns": ", ".join(f"{name}={label}" for name, label in summary["columns"].items()),
+        "Ignored columns": ", ".join(summary["ignored_columns"]),
+        "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
+        "Repeated rows, where the latest won": summary["duplicates"],
+        "Zeros skipped": summary.get("zeros_skipped"),
+        "Items hidden as not in the file": summary.get("hidden_by_sync"),
+        "Bad rows": summary["bad"],
+        "Set aside in": summary.get("bad_rows_file"),
+    }
+    lines = [f"  {label}: {output.printable(value)}" for label, value in details.items() if value]
+    preview = ["", output.table(summary["preview"])] if summary.get("preview") else []
+    return "\n".join([f"{headline}.", *lines, *preview])
+
+
+def settings(
+    changes: Annotated[list[str] | None, Argument(metavar="[NAME=VALUE]...")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show the settings, after changing any that are given.
+
+    Example: penchant settings scale=1:10 catalogue_only=true
+    """
+    from pydantic import ValidationError
+
+    from cli.session import opened
+    from penchant.settings import Settings
+    from penchant.store import settings as stored
+
+    given: dict[str, Any] = {}
+    for change in changes or []:
+        name, has_value, given[name] = change.partition("=")
+        if not has_value or name not in Settings.model_fields:
+            known = ", ".join(Settings.model_fields)
+            raise InvalidInput(f"{quoted(change)} is not NAME=VALUE for one of {known}.")
+        with suppress(ValueError):
+            given[name] = json.loads(given[name])
+    try:
+        wanted = Settings(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(
+            f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}."
+        ) from None
+    with opened() as database, database.writing() as transaction:
+        current = stored.change(transaction, wanted).model_dump()
+    lines = (f"{name}={output.printable(value)}" for name, value in current.items())
+    output.result(as_json, current, "\n".join(lines))
+
+
+def reset(
+    kind: Annotated[Kind, Option(help="What to empty.")],
+    yes: Annotated[bool, Option("--yes", help="Confirm; this cannot be undone.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Empty one kind of data, after a wrong import.
+
+    Resetting ratings also drops the scale and the models. Resetting items or users keeps their
+    ratings.
+
+    Example: penchant reset --kind ratings --yes
+    """
+    from cli.session import opened
+    from penchant.store import reset as resetting
+    from penchant.store import tables
+
+    if not yes:
+        raise InvalidInput(f"This erases all {kind} for good; add --yes to go ahead.")
+    with opened() as database, database.writing() as transaction:
+        count = resetting.empty(transaction, tables.metadata.tables[kind])
+    output.result(as_json, {"kind": kind, "reset": count}, f"Reset {count:,} {kind}.")
+
+
+def migrate(as_json: JsonFlag = False) -> None:
+    """Upgrade a server's database to this version of Penchant.
+
+    Example: PENCHANT_DATABASE_URL=postgresql://penchant@db/penchant penchant migrate
+    """
+    from cli.session import opened
+    from penchant.store.schema import REVISION
+
+    with opened(may_upgrade_server=True):
+        output.result(as_json, {"revision": REVISION}, f"The schema is at revision {REVISION}.")

@@ -1,0 +1,42 @@
+"""The demo's catalogue. Everything in it is generated, and says so."""
+
+import polars as pl
+
+from cli import foreground
+from cli.output import note
+from cli.session import opened
+from penchant import importing, synthetic
+from penchant.config import Config
+from penchant.files.options import Kind, Options
+from penchant.store import versions
+
+EXAMPLE_USER = "demo-user-1"
+USERS, ITEMS, RATINGS_PER_USER = 600, 240, 40
+
+
+def prepare() -> None:
+    config = Config.from_environment()
+    with opened(config) as database:
+        with database.reading() as connection:
+            if versions.kept(connection):
+                return
+        note("Generating made-up films and ratings, and training; the first run also compiles")
+        for kind, frame in _generate().items():
+            content = frame.write_csv().encode()
+            importing.read(database, content, Options(kind)).run(lambda done: None)
+        note(foreground.describe(foreground.train(config, database)))
+
+
+def _generate() -> dict[Kind, pl.DataFrame]:
+    generated = synthetic.generate(USERS, ITEMS, RATINGS_PER_USER)
+    genres = [synthetic.GENRES[genre] for genre in generated.genres]
+    names = [f"demo-{genre.lower()}-{number}" for number, genre in enumerate(genres, 1)]
+    titles = [f"Generated {genre} film {number}" for number, genre in enumerate(genres, 1)]
+    ratings = {
+        "user": [f"demo-user-{user + 1}" for user in generated.ratings.users],
+        "item": [names[item] for item in generated.ratings.items],
+        "rating": generated.ratings.values,
+        "timestamp": generated.unix_times,
+    }
+    items = {"item": names, "title": titles, "genre": genres}
+    return {Kind.ITEMS: pl.DataFrame(items), Kind.RATINGS: pl.DataFrame(ratings)}

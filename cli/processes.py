@@ -1,0 +1,87 @@
+"""The long-running processes: how each starts, and how the worker is kept alive."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from cli.session import opened
+from penchant.config import Config
+from penchant.errors import PenchantError
+from penchant.registry.registry import Registry
+from penchant.store import schema
+
+RESTART_SECONDS = 1.0
+STOP_SECONDS = 8.0
+WORKER_NICENESS = 10  # Requests go first when both want a core.
+
+log = logging.getLogger(__name__)
+
+
+def set_up() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+    if parent := multiprocessing.parent_process():
+
+        def stop_with_parent() -> None:
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+
+
+def exit_on_sigterm() -> None:
+    """So that `finally` blocks run."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def run_worker() -> None:
+    set_up()
+    exit_on_sigterm()
+    os.nice(WORKER_NICENESS)
+    from worker.loop import Worker
+
+    config = Config.from_environment()
+    with (
+        opened(config, finish_imports=False) as database,
+        closing(Registry(config, schema.installation(database))) as registry,
+        suppress(KeyboardInterrupt),
+    ):
+        Worker(config, database, registry).run()
+
+
+def _run_supervised_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which stops us.
+    try:
+        run_worker()
+    except PenchantError as error:
+        sys.exit(str(error))
+
+
+@contextmanager
+def supervised_worker() -> Iterator[None]:
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        while not stopping.is_set():
+            child = multiprocessing.get_context("spawn").Process(target=_run_supervised_worker)
+            child.start()
+            while child.is_alive() and not stopping.wait(0.1):
+                pass
+            child.terminate()
+            child.join(STOP_SECONDS)
+            child.kill()
+            if not stopping.wait(RESTART_SECONDS):
+                log.warning("The worker ended with code %s; starting it again", child.exitcode)
+
+    supervisor = threading.Thread(target=supervise, name="supervisor")
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join()

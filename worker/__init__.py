@@ -1,0 +1,1 @@
+"""The worker: the schedule, job leases and the retrain."""

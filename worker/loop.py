@@ -1,0 +1,101 @@
+"""The worker's life: look after the store, queue what is due, run what is queued."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from penchant.config import Config
+from penchant.errors import Unavailable
+from penchant.registry.registry import Registry
+from penchant.store import imports, jobs, versions, workers
+from penchant.store.database import Database
+from penchant.store.transaction import Counters, shared_now
+from worker import retrain, schedule
+
+POLL_SECONDS = 0.2
+CHORE_SECONDS = 1.0
+HEARTBEAT_SECONDS = 5.0
+LOST_AFTER_SECONDS = 10.0  # Time for another host's worker to publish its copy.
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, config: Config, database: Database, registry: Registry) -> None:
+        self._config, self._database, self._registry = config, database, registry
+        self._name = socket.gethostname(), os.getpid()
+        self._stopping = threading.Event()
+        self._model_seen_at = time.monotonic()
+
+    def run(self) -> None:
+        """Until interrupted, when a running job is handed back for the next worker."""
+        for chore, seconds in ((self._beat, HEARTBEAT_SECONDS), (self._replicate, CHORE_SECONDS)):
+            threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
+        log.info("The worker is running")
+        try:
+            self._repeat(self._work, POLL_SECONDS)
+        finally:
+            self._stopping.set()
+            with suppress(Unavailable), self._database.writing() as transaction:
+                workers.leave(transaction, *self._name)
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.is_set():
+            try:
+                chore()
+            except (Unavailable, OSError) as error:
+                log.warning("%s", error)
+                self._stopping.wait(2)
+            self._stopping.wait(seconds)
+
+    def _beat(self) -> None:
+        with self._database.writing() as transaction:
+            workers.beat(transaction, *self._name)
+
+    def _replicate(self) -> None:
+        """Keep every kept version both on this host and in Redis, whichever lost it."""
+        with self._database.reading() as connection:
+            kept = versions.kept(connection)
+        present = [self._registry.replicate(version.manifest) for version in kept]
+        if not kept or present[0]:
+            self._model_seen_at = time.monotonic()
+        self._registry.prune_files([version.manifest for version in kept])
+
+    def _work(self) -> None:
+        imports.finish_abandoned(self._database)
+        with self._database.reading() as connection:
+            is_due = not imports.pending(connection) and schedule.is_due(
+                self._config.retrain_every,
+                shared_now(connection),
+                Counters.read(connection).rating_changes,
+                next(iter(versions.kept(connection)), None),
+                next(iter(jobs.recent(connection, 1)), None),
+                is_model_lost=time.monotonic() - self._model_seen_at > LOST_AFTER_SECONDS,
+            )
+            if not (is_due or jobs.claimable(connection)):
+                return
+        with self._database.writing() as transaction:
+            if is_due:
+                jobs.request(transaction)
+            job = jobs.claim(transaction)
+        if job:
+            self._run(job)
+
+    def _run(self, job: jobs.Job) -> None:
+        log.info("Job %d: retraining", job.id)
+        try:
+            ended = retrain.run(self._database, self._registry, job)
+        except jobs.LeaseLost as lost:
+            log.info("%s", lost)
+        except (KeyboardInterrupt, SystemExit):
+            with suppress(jobs.LeaseLost, Unavailable), self._database.writing() as transaction:
+                jobs.release(transaction, job)
+            raise
+        else:
+            outcome = f"model {ended.model}" if ended.model else "there are no ratings"
+            log.info("Job %d %s: %s", job.id, ended.state, ended.error or outcome)
+        self._model_seen_at = time.monotonic()
