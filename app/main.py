@@ -1,5 +1,6 @@
 """Putting the application together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from app import problems
 from app.live.service import Service
 from app.routes import entities, lists, operating, predictions, ratings, training
+from app.shortcut import Shortcut
 from penchant.config import Config
 
 _DESCRIPTION = """
@@ -27,6 +29,7 @@ def create_app(config: Config) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
         async with Service.running(config) as service:
+            gc.freeze()  # A full collection over every imported module would stall requests.
             yield {"service": service}
 
     problem = {"model": problems.Problem, "description": "An RFC 9457 problem document"}
@@ -36,6 +39,7 @@ def create_app(config: Config) -> FastAPI:
         description=_DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,  # ReDoc fetches its logo from the internet.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
         responses={"default": problem},
         generate_unique_id_function=lambda route: route.name,
@@ -45,6 +49,7 @@ def create_app(config: Config) -> FastAPI:
         app.include_router(module.router)
     app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
+    app.add_middleware(Shortcut)
     if config.cors_origins:
         origins = config.cors_origins
         app.add_middleware(

@@ -1,25 +1,48 @@
 """The shapes in which ratings enter and leave the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from penchant.arrays import Doubles, Flags, Ints, Longs
+
+
+class IdColumn(NamedTuple):
+    """Callers' ids, each spelled out once: row r holds `distinct[codes[r]]`."""
+
+    distinct: list[str]
+    codes: Ints
+
+    @classmethod
+    def of(cls, ids: Iterable[str]) -> Self:
+        places: dict[str, int] = {}
+        codes = np.array([places.setdefault(each, len(places)) for each in ids], np.int32)
+        return cls(list(places), codes)
+
+    def at(self, rows: Longs) -> Self:
+        """These rows only, spelling out only the ids that they use."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return type(self)([self.distinct[code] for code in used.tolist()], codes.astype(np.int32))
 
 
 @dataclass(frozen=True)
 class NewRatings:
     """Ratings under the ids that callers use."""
 
-    users: list[str]
-    items: list[str]
+    users: IdColumn
+    items: IdColumn
     values: Doubles
     times: Longs
 
     def __len__(self) -> int:
-        return len(self.users)
+        return len(self.values)
+
+    def at(self, rows: Longs) -> Self:
+        return type(self)(
+            self.users.at(rows), self.items.at(rows), self.values[rows], self.times[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -45,7 +68,7 @@ class Tallies(NamedTuple):
     repeats: Longs
 
 
-def latest_of_each_pair(users: NDArray[Any], items: NDArray[Any], times: Longs) -> Longs:
+def latest_of_each_pair(users: Ints, items: Ints, times: Longs) -> Longs:
     """Indexes of the ratings that stand, in order of user and item. A tie goes to the later row."""
     pairs = users.astype(np.int64) << 32 | items
     order = np.argsort(pairs)

@@ -10,7 +10,6 @@ import numpy as np
 from penchant import times
 from penchant.attributes import Description
 from penchant.errors import Conflict, InvalidInput
-from penchant.feedback import NewRatings
 from penchant.files import descriptions, ratings
 from penchant.files.options import Kind, Options
 from penchant.files.table import Table
@@ -21,7 +20,8 @@ from penchant.store.imports import Chunk, ChunkKind
 from penchant.store.transaction import Transaction
 
 # A chunk holds the write lock, so these set how long a live write may have to wait.
-RATINGS_PER_CHUNK = 10_000
+RATINGS_PER_EMBEDDED_CHUNK = 20_000
+RATINGS_PER_SERVER_CHUNK = 4_000
 DESCRIPTIONS_PER_CHUNK = 1_000
 PREVIEW_ROWS = 5
 SYNC_HIDES_AT_MOST = 0.2
@@ -92,28 +92,33 @@ class RatingsImport(Import):
         self._rows = ratings.read(table, options, self._scale, is_scale_set=is_set)
 
     def preview(self) -> list[dict[str, Any]]:
-        first = self._rows.frame.bottom_k(PREVIEW_ROWS, by="place").sort("place").drop("place")
+        first = self._rows.every.at(np.sort(self._rows.standing)[:PREVIEW_ROWS])
         return [
-            {"user": user, "item": item, "rating": rating, "timestamp": times.to_iso_if_timed(time)}
-            for user, item, rating, time in first.rows()
+            {
+                "user": first.users.distinct[first.users.codes[row]],
+                "item": first.items.distinct[first.items.codes[row]],
+                "rating": float(first.values[row]),
+                "timestamp": times.to_iso_if_timed(int(first.times[row])),
+            }
+            for row in range(len(first))
         ]
 
     def _details(self) -> dict[str, Any]:
-        frame = self._rows.frame
+        every, standing = self._rows.every, self._rows.standing
         return {
-            "accepted": len(frame),
+            "accepted": len(standing),
             "duplicates": self._rows.duplicates,
             "zeros_skipped": self._rows.zeros_skipped,
-            "users": frame["user"].n_unique(),
-            "items": frame["item"].n_unique(),
+            "users": int(np.count_nonzero(np.bincount(every.users.codes[standing]))),
+            "items": int(np.count_nonzero(np.bincount(every.items.codes[standing]))),
             "scale": str(self._scale),
         }
 
     def _chunks(self) -> Iterator[Chunk]:
-        for rows in self._rows.frame.iter_slices(RATINGS_PER_CHUNK):
-            ids = rows["user"].to_list(), rows["item"].to_list()
-            new = NewRatings(*ids, rows["rating"].to_numpy(), rows["time"].to_numpy())
-            yield imports.ratings_chunk(new, rows["place"].to_numpy().astype(np.int64))
+        size = RATINGS_PER_EMBEDDED_CHUNK if self.database.file else RATINGS_PER_SERVER_CHUNK
+        for start in range(0, len(self._rows.standing), size):
+            places = self._rows.standing[start : start + size]
+            yield imports.ratings_chunk(self._rows.every.at(places), places)
 
     def _declare(self, transaction: Transaction) -> None:
         if self.options.scale:

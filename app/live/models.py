@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from app.live.shared_run import SharedRun
 from app.live.tastes import Tastes
-from penchant.errors import UnusableModel
+from penchant.errors import Unavailable, UnusableModel
 from penchant.ranking.recommender import Recommender
 from penchant.registry.registry import Registry
 from penchant.store import ratings, settings
@@ -44,7 +44,7 @@ class Models:
         self._grace_ends = 0.0
         self._rating_changes = 0
         self._recount_at = 0
-        self._recount = SharedRun(self._recount_stand_in)
+        self._recount = SharedRun(self._recount_stand_in, RECOUNT_WAIT_SECONDS)
 
     async def version(self) -> int | None:
         if (grace := self._grace_ends - time.monotonic()) > 0:
@@ -53,8 +53,8 @@ class Models:
 
     async def current(self) -> Served:
         if await self.version() is None and self._is_stand_in_stale():
-            with suppress(TimeoutError):
-                await self._recount.wait(RECOUNT_WAIT_SECONDS)
+            with suppress(Unavailable):  # An older count still makes a good list.
+                await self._recount()
         return self._served
 
     def apply(self, update: Update) -> None:

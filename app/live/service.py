@@ -22,7 +22,6 @@ from penchant.store import changes, imports, keys, schema
 from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
-CATCH_UP_SECONDS = 5.0
 FIRST_MODEL_SECONDS = 3.0
 
 
@@ -62,10 +61,7 @@ class Service:
         # An embedded database answers in microseconds, sooner than a thread could be woken.
         if self.database.file and changes.latest_position(self.database) == self._position:
             return
-        try:
-            await self._refresh.wait(CATCH_UP_SECONDS)
-        except TimeoutError:
-            raise Unavailable(f"The database {self.database} does not answer.") from None
+        await self._refresh()
 
     def role_of(self, key: str) -> Role | None:
         return self._roles.get(keys.digest(key))
@@ -123,5 +119,4 @@ class Service:
 
 def _warm_kernels() -> None:
     blank = Recommender.blank()
-    taste = blank.fold_in(np.zeros(0, np.int32), np.zeros(0))
-    blank.top(taste, np.zeros(0, np.bool_), 1)
+    blank.top(blank.no_taste, np.zeros(0, np.bool_), 1)

@@ -1,25 +1,46 @@
-"""Letting concurrent requests share one run of a job, without ever giving them a stale result."""
+"""Letting concurrent requests share one read, without ever giving them a stale result."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from penchant.errors import Unavailable
+
+Result = TypeVar("Result")
 
 
-class SharedRun:
-    def __init__(self, job: Callable[[], Awaitable[None]]) -> None:
-        self._job = job
-        self._one_at_a_time = asyncio.Lock()
-        self._next: asyncio.Task[None] | None = None
+class SharedRun(Generic[Result]):
+    def __init__(self, job: Callable[[], Awaitable[Result]], patience_seconds: float = 5) -> None:
+        self._job, self._patience_seconds = job, patience_seconds
+        self._waiters: list[asyncio.Future[Result]] = []
+        self._runner: asyncio.Task[None] | None = None
 
-    async def wait(self, seconds: float) -> None:
-        """Wait for a run that starts after this call. It goes on even after a `TimeoutError`."""
-        if self._next is None:
-            self._next = asyncio.create_task(self._run())
-            # Every caller may have given up, and an error that nobody read would be logged.
-            self._next.add_done_callback(lambda run: run.cancelled() or run.exception())
-        async with asyncio.timeout(seconds):
-            await asyncio.shield(self._next)
+    def __call__(self) -> Awaitable[Result]:
+        """The result of a run that starts after this call. Runs never overlap."""
+        loop = asyncio.get_running_loop()
+        waiter: asyncio.Future[Result] = loop.create_future()
+        timer = loop.call_later(self._patience_seconds, _give_up, waiter)
+        waiter.add_done_callback(lambda _: timer.cancel())
+        self._waiters.append(waiter)
+        if self._runner is None or self._runner.done():
+            self._runner = loop.create_task(self._run())
+        return waiter
 
     async def _run(self) -> None:
-        async with self._one_at_a_time:
-            self._next = None
-            await self._job()
+        while self._waiters:
+            waiters, self._waiters = self._waiters, []
+            try:
+                result = await self._job()
+            except Exception as error:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_exception(error)
+            else:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_result(result)
+
+
+def _give_up(waiter: asyncio.Future[Result]) -> None:
+    if not waiter.done():
+        waiter.set_exception(Unavailable("The database does not answer."))

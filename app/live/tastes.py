@@ -2,19 +2,25 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Set
+from collections.abc import Collection, Set
 
+from app.live.shared_run import SharedRun
 from penchant.ranking.recommender import Recommender, Taste
-from penchant.store import ids, ratings
+from penchant.store import histories
 from penchant.store.database import Database
 
 MOST_BYTES = 128 * 1024 * 1024
 _BYTES_PER_USER = 1200
 
 
-def read_taste(database: Database, recommender: Recommender, user: str) -> tuple[int, Taste]:
-    history = ratings.history(database, user)
-    return history.user_id, recommender.fold_in(history.items, history.values)
+def read_tastes(
+    database: Database, recommender: Recommender, users: Collection[str]
+) -> dict[str, tuple[int, Taste]]:
+    """The internal id and the taste of each of these users who has ratings."""
+    return {
+        user: (history.user_id, recommender.fold_in(history.items, history.values))
+        for user, history in histories.read(database, users).items()
+    }
 
 
 class Tastes:
@@ -25,30 +31,36 @@ class Tastes:
         self._entries: OrderedDict[str, tuple[int, Taste]] = OrderedDict()
         self._names: dict[int, str] = {}
         self._bytes = 0
-        self._changed_during: dict[object, set[int]] = {}
+        self._wanted: set[str] = set()
+        self._changed_during_read: set[int] | None = None
+        self._read = SharedRun(self._read_wanted)
 
     async def get(self, user: str) -> Taste:
         if entry := self._entries.get(user):
             self._entries.move_to_end(user)
-            return entry[1]
-        read = object()
-        changed = self._changed_during[read] = set()
-        try:
-            user_id, taste = await asyncio.to_thread(
-                read_taste, self._database, self._recommender, user
-            )
-        finally:
-            del self._changed_during[read]
-        # A write that landed during the read may be missing from it: good for now, not to keep.
-        if user_id != ids.UNKNOWN and user_id not in changed and user not in self._entries:
-            self._keep(user, user_id, taste)
-        return taste
+        else:
+            self._wanted.add(user)
+            entry = (await self._read()).get(user)
+        return entry[1] if entry else self._recommender.no_taste
 
     def forget(self, user_ids: Set[int]) -> None:
-        for changed in self._changed_during.values():
-            changed |= user_ids
-        for user_id in user_ids & self._names.keys():
+        if self._changed_during_read is not None:
+            self._changed_during_read |= user_ids
+        for user_id in self._names.keys() & user_ids:
             self._drop(self._names[user_id])
+
+    async def _read_wanted(self) -> dict[str, tuple[int, Taste]]:
+        users, self._wanted = self._wanted, set()
+        changed = self._changed_during_read = set()
+        try:
+            found = await asyncio.to_thread(read_tastes, self._database, self._recommender, users)
+        finally:
+            self._changed_during_read = None
+        for user, (user_id, taste) in found.items():
+            # A write that landed during the read may be missing from it: good now, but not later.
+            if user_id not in changed and user not in self._entries:
+                self._keep(user, user_id, taste)
+        return found
 
     def _keep(self, user: str, user_id: int, taste: Taste) -> None:
         self._entries[user], self._names[user_id] = (user_id, taste), user

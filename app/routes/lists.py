@@ -9,10 +9,13 @@ from pydantic import BaseModel, Field
 
 from app.fields import Id
 from app.guard import Call, needs, new_router
+from app.live.service import Service
 from penchant import limits
 from penchant.roles import Role
 
 router = new_router("Recommendations")
+
+USUAL_LENGTH = 10
 
 
 class Recommended(BaseModel):
@@ -32,10 +35,13 @@ class Recommendations(BaseModel):
 
 @router.get("/recommend/{user:id}", openapi_extra=needs(Role.READ), response_model=Recommendations)
 async def recommend(
-    call: Call, user: Id, k: Annotated[int, Query(ge=1, le=limits.LIST_LENGTH)] = 10
+    call: Call, user: Id, k: Annotated[int, Query(ge=1, le=limits.LIST_LENGTH)] = USUAL_LENGTH
 ) -> Response:
     """The k best items that this user has not rated. An unknown user gets the popular list."""
-    service = call.service
+    return Response(await list_as_json(call.service, user, k), media_type="application/json")
+
+
+async def list_as_json(service: Service, user: str, k: int) -> bytes:
     version, recommender, tastes = await service.models.current()
     taste = await tastes.get(user)
     listed = recommender.top(taste, service.listable, k)
@@ -52,4 +58,4 @@ async def recommend(
         "next": None,
     }
     # Checking this against the response model would cost more than ranking did.
-    return Response(orjson.dumps(answer), media_type="application/json")
+    return orjson.dumps(answer)

@@ -10,13 +10,15 @@ from pydantic import BaseModel, Field
 from app import fields
 from app.fields import Id, Moment, Strict
 from app.guard import Call, needs, new_router
-from app.live.tastes import read_taste
+from app.live.tastes import read_tastes
 from penchant.ranking.recommender import Recommender
 from penchant.roles import Role
 from penchant.store import ids, tables
 from penchant.store.database import Database
 
 router = new_router("Recommendations")
+
+_USERS_PER_READ = 200
 
 
 class Pair(Strict):
@@ -60,9 +62,14 @@ def _predict(database: Database, recommender: Recommender, pairs: list[Pair]) ->
 
     levels = recommender.levels
     chances = np.empty((len(pairs), levels.threshold_count), np.float32)
-    for user, places in places_by_user.items():
-        _, taste = read_taste(database, recommender, user)
-        chances[places] = recommender.chances_above(taste, items[places])
+    users = list(places_by_user)
+    for start in range(0, len(users), _USERS_PER_READ):
+        some = users[start : start + _USERS_PER_READ]
+        found = read_tastes(database, recommender, some)
+        for user in some:
+            taste = found[user][1] if user in found else recommender.no_taste
+            places = places_by_user[user]
+            chances[places] = recommender.chances_above(taste, items[places])
 
     labels = [f"{level:.15g}" for level in levels.values]
     columns = levels.expected(chances), levels.median(chances), levels.probabilities(chances)

@@ -9,7 +9,7 @@ from app import fields
 from app.fields import Accepted, Cursor, Id, Limit, Moment, Strict
 from app.guard import Call, needs, new_router
 from penchant import times
-from penchant.feedback import NewRatings
+from penchant.feedback import IdColumn, NewRatings
 from penchant.roles import Role
 from penchant.store import ratings
 
@@ -47,8 +47,8 @@ async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
     """Store ratings. A user has one rating of an item, and the latest wins."""
     now = times.now()
     new = NewRatings(
-        [row.user for row in rows],
-        [row.item for row in rows],
+        IdColumn.of(row.user for row in rows),
+        IdColumn.of(row.item for row in rows),
         np.array([row.rating for row in rows], np.float64),
         np.array([now if row.timestamp is None else row.timestamp for row in rows], np.int64),
     )

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from penchant import times
+from penchant.arrays import Longs
 from penchant.errors import InvalidInput
-from penchant.feedback import latest_of_each_pair
+from penchant.feedback import IdColumn, NewRatings, latest_of_each_pair
 from penchant.files import dates, numbers
 from penchant.files.options import Options, Zero
 from penchant.files.table import Table
@@ -16,7 +17,8 @@ from penchant.settings import Scale
 
 @dataclass(frozen=True)
 class RatingRows:
-    frame: pl.DataFrame  # place, user, item, rating and time; each user's rows together
+    every: NewRatings  # one for each row of the table, good or bad
+    standing: Longs  # the rows to store, with each user's together
     duplicates: int
     zeros_skipped: int
 
@@ -41,16 +43,20 @@ def read(table: Table, options: Options, scale: Scale, *, is_scale_set: bool) ->
             problem += " (--zero skip leaves out zeros that mean 'not rated')"
         table.reject(text, ~values.is_between(*scale) & ~is_skipped, problem)
 
-    frame = pl.DataFrame({"user": users, "item": items, "rating": values, "time": moments})
-    frame = frame.with_row_index("place").filter(table.is_good & ~is_skipped.to_numpy())
-    # An id's first place in the file is a number for it that keeps the file's order.
-    firsts = frame.select(
-        pl.col("place").first().over(name).alias(name) for name in ("user", "item")
+    every = NewRatings(_coded(users), _coded(items), values.to_numpy(), moments.to_numpy())
+    kept = np.flatnonzero(table.is_good & ~is_skipped.to_numpy())
+    latest = latest_of_each_pair(
+        every.users.codes[kept], every.items.codes[kept], every.times[kept]
     )
-    by_user, by_item = (column.to_numpy() for column in firsts.get_columns())
-    standing = latest_of_each_pair(by_user, by_item, frame["time"].to_numpy())
-    zeros = int(np.count_nonzero(table.is_good & is_skipped.to_numpy()))
-    return RatingRows(frame[standing], len(frame) - len(standing), zeros)
+    zeros = len(table) - table.bad_count - len(kept)
+    return RatingRows(every, kept[latest], len(kept) - len(latest), zeros)
+
+
+def _coded(ids: pl.Series) -> IdColumn:
+    distinct = ids.unique(maintain_order=True)
+    return IdColumn(
+        distinct.to_list(), ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
+    )
 
 
 def _times(table: Table, options: Options) -> pl.Series:

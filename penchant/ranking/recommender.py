@@ -1,6 +1,7 @@
 """The one scoring path: lists and predictions, in terms of internal item ids."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,6 +83,11 @@ class Recommender:
     @property
     def levels(self) -> Levels:
         return self.factorization.levels
+
+    @cached_property
+    def no_taste(self) -> Taste:
+        """That of a user with no ratings."""
+        return self.fold_in(np.zeros(0, np.int32), np.zeros(0))
 
     def fold_in(self, items: Ints, ratings: Doubles) -> Taste:
         user = self.factorization.fold_in(self._rows_of(items), ratings)

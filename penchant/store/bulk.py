@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, ColumnElement, Connection, any_, cast, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Table, any_, cast, func, literal, select
 
 _VALUES_PER_STATEMENT = 250
 _POSTGRES_TYPES = {"int32": "integer", "int64": "bigint", "float64": "float8"}
@@ -17,9 +17,25 @@ def among(
 ) -> ColumnElement[bool]:
     """`column IN values` as a single parameter, however many values there are."""
     if connection.dialect.name == "sqlite":
-        listed = func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")
+        listed = func.json_each(_as_json(values)).table_valued("value")
         return column.in_(select(listed.c.value))
     return column == any_(cast(literal(list(values), ARRAY(column.type)), ARRAY(column.type)))
+
+
+def insert_numbered(
+    connection: Connection, table: Table, first_id: int, external_ids: Collection[str]
+) -> None:
+    if connection.dialect.name == "sqlite":
+        rows = "SELECT ? + key, value FROM json_each(?)"
+    else:
+        listed = "json_array_elements_text(%s::json) WITH ORDINALITY"
+        rows = f"SELECT %s + ordinality - 1, value FROM {listed}"
+    statement = f"INSERT INTO {table.name} (id, external_id) {rows}"
+    connection.exec_driver_sql(statement, (first_id, _as_json(external_ids)))
+
+
+def _as_json(values: Collection[str | int]) -> str:
+    return orjson.dumps(list(values)).decode()
 
 
 def insert_columns(connection: Connection, statement: str, columns: Sequence[NDArray[Any]]) -> int:
@@ -49,12 +65,9 @@ def read_columns(connection: Connection, query: str, row_type: str) -> list[NDAr
     """A large result as one array a column, never as a list of rows."""
     driver: Any = connection.connection.driver_connection
     if connection.dialect.name == "sqlite":
-        return split_rows(driver.execute(query), row_type)
-    with driver.cursor("columns", binary=True) as cursor:
-        cursor.itersize = 50_000
-        return split_rows(cursor.execute(query), row_type)
-
-
-def split_rows(rows: Any, row_type: str) -> list[NDArray[Any]]:
-    table = np.fromiter(rows, np.dtype(row_type))
+        table = np.fromiter(driver.execute(query), np.dtype(row_type))
+    else:
+        with driver.cursor("columns", binary=True) as cursor:
+            cursor.itersize = 50_000
+            table = np.fromiter(cursor.execute(query), np.dtype(row_type))
     return [table[name].copy() for name in table.dtype.names or ()]

@@ -58,24 +58,34 @@ class Database:
             yield connection
 
     @contextmanager
-    def locked(self) -> Iterator[Connection]:
-        """The only writer, in a transaction that is durable once the block ends."""
+    def locked(self, *, durable: bool = True) -> Iterator[Connection]:
+        """The only writer, in a transaction that is on disk once the block ends if `durable`."""
         with self._failing_clearly(), self.engine.begin() as connection:
+            run = connection.exec_driver_sql
             if self.file:
+                run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 # SQLite's waiters only poll, so a busy importer could starve them. A waiter
                 # therefore holds this turnstile, and the importer must pass it for its next turn.
                 with self._turnstile():
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    run("BEGIN IMMEDIATE")
             else:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+                run(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+                if not durable:
+                    run("SET LOCAL synchronous_commit = off")
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        with self.locked() as connection:
+    def writing(self, *, durable: bool = True) -> Iterator[Transaction]:
+        with self.locked(durable=durable) as connection:
             transaction = Transaction(connection)
             yield transaction
             transaction.record()
+
+    def refresh_statistics(self) -> None:
+        """After bulk writes PostgreSQL would go on planning for small tables for up to a minute."""
+        if not self.file:
+            with self._failing_clearly(), self.engine.begin() as connection:
+                connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) users, items, ratings")
 
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
         """One read straight through the driver, for the request path. Parameters are `?`."""
@@ -134,7 +144,6 @@ def _server_arguments(url: URL) -> dict[str, object]:
 
 
 def _tune_embedded(connection: Any, _record: object) -> None:
-    connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA journal_size_limit = 67108864")
 
 

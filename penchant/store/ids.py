@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Collection, Iterable
 
 import numpy as np
-from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy import Connection, Table, select
 
 from penchant.arrays import Ints
+from penchant.feedback import IdColumn
 from penchant.store import tables
-from penchant.store.bulk import among
+from penchant.store.bulk import among, insert_numbered
 from penchant.store.transaction import Transaction
 
 UNKNOWN = 0
@@ -31,8 +32,7 @@ def create(transaction: Transaction, table: Table, external_ids: Collection[str]
     else:
         counters.user += len(created)
     if created:
-        rows = [{"id": number, "external_id": external} for external, number in created.items()]
-        transaction.execute(insert(table), rows)
+        insert_numbered(transaction.connection, table, last + 1, external_ids)
     return created
 
 
@@ -60,15 +60,15 @@ class Mentions:
         self._known: dict[Table, dict[str, int]] = {}
         self._deletions = -1
 
-    def resolve(self, transaction: Transaction, table: Table, external_ids: list[str]) -> Ints:
-        """An id for each one given; `UNKNOWN` for a deleted item."""
+    def resolve(self, transaction: Transaction, table: Table, column: IdColumn) -> Ints:
+        """An id for each row; `UNKNOWN` for a deleted item."""
         if self._deletions != transaction.counters.deletions:
             self._known, self._deletions = {}, transaction.counters.deletions
         known = self._known.setdefault(table, {})
-        missing = [each for each in dict.fromkeys(external_ids) if each not in known]
+        missing = [each for each in column.distinct if each not in known]
         known.update(find(transaction.connection, table, missing))
         missing = [each for each in missing if each not in known]
         if table is tables.items and transaction.counters.deletions:
             known.update(dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN))
         known.update(create(transaction, table, [each for each in missing if each not in known]))
-        return np.fromiter(map(known.__getitem__, external_ids), np.int32, len(external_ids))
+        return np.array([known[each] for each in column.distinct], np.int32).take(column.codes)

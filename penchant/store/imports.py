@@ -4,7 +4,6 @@ Killed before that row, an import leaves no data. Killed after it, any other pro
 since a chunk is applied and deleted in one transaction. Live writes get a turn between chunks.
 """
 
-import io
 import secrets
 import time
 from collections.abc import Callable, Iterable
@@ -19,7 +18,7 @@ from penchant import times
 from penchant.arrays import Longs
 from penchant.attributes import Description
 from penchant.errors import Conflict
-from penchant.feedback import NewRatings
+from penchant.feedback import IdColumn, NewRatings
 from penchant.store import entities, ids, ratings, tables
 from penchant.store.database import Database
 from penchant.store.tables import import_chunks, imports
@@ -28,6 +27,9 @@ from penchant.store.transaction import Transaction
 STAGING_EXPIRES = times.DAY
 _STAGED_BYTES_PER_TURN = 4_000_000
 _ABANDONED_AFTER_SECONDS = 1.5
+_RATING_ROW = np.dtype(
+    [("user", "<u2"), ("item", "<u2"), ("rating", "<f8"), ("time", "<i8"), ("place", "<u4")]
+)
 _UNCOMMITTED = import_chunks.c.import_id.not_in(select(imports.c.id))
 
 
@@ -45,11 +47,22 @@ class Chunk(NamedTuple):
 
 
 def ratings_chunk(new: NewRatings, places_in_file: Longs) -> Chunk:
-    payload = io.BytesIO()
-    for array in (new.values, new.times, places_in_file):
-        np.save(payload, array)
-    payload.write(orjson.dumps([new.users, new.items]))
-    return Chunk(ChunkKind.RATINGS, payload.getvalue())
+    """Of at most 65,536 ratings."""
+    rows = np.rec.fromarrays(
+        [new.users.codes, new.items.codes, new.values, new.times, places_in_file], _RATING_ROW
+    )
+    names = orjson.dumps([new.users.distinct, new.items.distinct])
+    return Chunk(ChunkKind.RATINGS, names + b"\n" + rows.tobytes())
+
+
+def _unpack_ratings(payload: bytes) -> tuple[NewRatings, Longs]:
+    names, _, packed = payload.partition(b"\n")
+    rows = np.frombuffer(packed, _RATING_ROW)
+    users, items = (
+        IdColumn(distinct, rows[field].astype(np.int32))
+        for distinct, field in zip(orjson.loads(names), ("user", "item"), strict=True)
+    )
+    return NewRatings(users, items, rows["rating"], rows["time"]), rows["place"].astype(np.int64)
 
 
 def descriptions_chunk(kind: ChunkKind, descriptions: list[Description]) -> Chunk:
@@ -108,10 +121,12 @@ def finish(database: Database, after_chunk: Callable[[], None] = lambda: None) -
     """Apply every committed import, oldest first. Several processes may do so at once."""
     mentions = ids.Mentions()
     while True:
-        with database.writing() as transaction:
+        # The staged chunks are durable, so a power cut would only have them applied again.
+        with database.writing(durable=False) as transaction:
             if not _apply_next_chunk(transaction, mentions):
-                return
+                break
         after_chunk()
+    database.refresh_statistics()
 
 
 def finish_abandoned(database: Database, after_chunk: Callable[[], None] = lambda: None) -> None:
@@ -141,10 +156,7 @@ def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
     if transaction.connection.scalar(select(next_number)) is None:
         transaction.execute(delete(imports).where(imports.c.id == oldest.id))
     if chunk.kind == ChunkKind.RATINGS:
-        payload = io.BytesIO(chunk.payload)
-        values, moments, places = (np.load(payload) for _ in range(3))
-        users, items = orjson.loads(payload.read())
-        new = NewRatings(users, items, values, moments)
+        new, places = _unpack_ratings(chunk.payload)
         ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
     else:
         descriptions = [Description(**each) for each in orjson.loads(chunk.payload)]

@@ -1,16 +1,14 @@
 """Ratings: one for each pair of a user and an item, the latest."""
 
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_
 
-from penchant.arrays import Doubles, Ints, Longs
+from penchant.arrays import Longs
 from penchant.errors import InvalidRow
 from penchant.feedback import NewRatings, Ratings, Tallies, latest_of_each_pair
 from penchant.store import bulk, ids, settings
-from penchant.store.database import Database
 from penchant.store.tables import items, ratings, users
 from penchant.store.transaction import Transaction
 
@@ -25,22 +23,12 @@ _UPSERT = """
         AND excluded.rating <> ratings.rating
     )
 """
-_HISTORY = """
-    SELECT user_id, item_id, rating FROM ratings
-    WHERE user_id = (SELECT id FROM users WHERE external_id = ?) ORDER BY item_id
-"""
 
 
 class Outcome(NamedTuple):
     accepted: int
     duplicates: int = 0  # rows that another row of the same write overrode
     dropped: int = 0  # rows about deleted items
-
-
-class History(NamedTuple):
-    user_id: int  # `ids.UNKNOWN` for a user with no ratings
-    items: Ints
-    values: Doubles
 
 
 class StoredRating(NamedTuple):
@@ -74,7 +62,7 @@ def apply(
     """Write ratings that are known to be valid."""
     item_ids = mentions.resolve(transaction, items, new.items)
     live = np.flatnonzero(item_ids != ids.UNKNOWN)
-    raters = new.users if len(live) == len(new) else list(compress(new.users, item_ids))
+    raters = new.users if len(live) == len(new) else new.users.at(live)
     user_ids = mentions.resolve(transaction, users, raters)
     standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
     rest = [column[live[standing]] for column in (item_ids, new.values, new.times, arrivals)]
@@ -120,12 +108,6 @@ def _about(user: str | None, item: str | None) -> list[ColumnElement[bool]]:
         # Naming every user lets the primary key stand in for an index by item.
         conditions.append(ratings.c.user_id.in_(select(users.alias().c.id)))
     return conditions
-
-
-def history(database: Database, user: str) -> History:
-    rows = database.fetch(_HISTORY, [user])
-    _, item_ids, values = bulk.split_rows(rows, "i4,i4,f8")
-    return History(rows[0][0] if rows else ids.UNKNOWN, item_ids, values)
 
 
 def read_all(connection: Connection) -> Ratings:

@@ -1,0 +1,1 @@
+"""Penchant beside its peers. `make bench` runs these; docs/benchmarks.md has the method."""

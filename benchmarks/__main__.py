@@ -1,0 +1,29 @@
+import argparse
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks import accuracy, ingest, serving
+from benchmarks.bench import Bench
+
+BENCHMARKS = {
+    "import": ingest.against_bare_upsert,
+    "live-writes": ingest.live_writes_during_import,
+    "growth": ingest.growth,
+    "ratings": accuracy.ratings,
+    "lists": accuracy.lists,
+    "serving": serving.against_baseline,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("data", type=Path, help="the folder that holds ml-1m/ratings.dat")
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+parser.add_argument("--repeats", type=int, default=5)
+arguments = parser.parse_args()
+
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They would slow the peers.
+    os.environ.pop(variable, None)
+with ExitStack() as stack:
+    bench = Bench(arguments.data.resolve(), arguments.repeats, stack)
+    for name in arguments.only:
+        BENCHMARKS[name](bench)

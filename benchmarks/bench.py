@@ -1,0 +1,58 @@
+"""What every benchmark needs: the data, fresh deployments on either database, and a report."""
+
+import tempfile
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from tests.support.deployment import Deployment
+from tests.support.servers import Postgres, Redis
+
+STORES = ("SQLite", "PostgreSQL")
+
+
+@dataclass
+class Bench:
+    data: Path
+    repeats: int
+    stack: ExitStack
+
+    @property
+    def movielens_file(self):
+        return self.data / "ml-1m" / "ratings.dat"
+
+    @cached_property
+    def movielens(self):
+        text = self.movielens_file.read_bytes().replace(b"::", b",")
+        names = ["user", "item", "rating", "timestamp"]
+        return pl.read_csv(text, has_header=False, new_columns=names)
+
+    @cached_property
+    def _servers(self):
+        postgres, redis = Postgres(), Redis()
+        self.stack.callback(postgres.remove)
+        self.stack.callback(redis.stop)
+        return postgres, redis
+
+    @contextmanager
+    def deployment(self, store="SQLite"):
+        """SQLite with model files, or PostgreSQL with Redis."""
+        variables = {}
+        if store == "PostgreSQL":
+            postgres, redis = self._servers
+            variables = {"database_url": postgres.new_database(), "redis_url": redis.url}
+        with tempfile.TemporaryDirectory() as folder, Deployment(folder, **variables) as deployment:
+            yield deployment
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")

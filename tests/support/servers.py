@@ -1,0 +1,109 @@
+"""Private Redis and PostgreSQL servers, started from the installed programs."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import redis
+
+
+class NotInstalled(Exception):
+    pass
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=60, ignoring=()):
+    """The first true result of `condition`."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := condition():
+                return result
+        except ignoring:
+            if time.monotonic() > deadline:
+                raise
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still not true after {seconds} s")
+        time.sleep(0.02)
+
+
+def find_program(name, *folders):
+    if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)])):
+        return found
+    raise NotInstalled(f"{name} is not installed")
+
+
+class Redis:
+    def __init__(self, password=None):
+        self._program, self._port, self._password = (
+            find_program("redis-server"),
+            free_port(),
+            password,
+        )
+        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self._port}"
+        self.client = redis.Redis.from_url(self.url)
+        self.start()
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        options += ["--requirepass", self._password or ""]
+        self._process = subprocess.Popen([self._program, *options], stdout=subprocess.DEVNULL)
+        eventually(self.client.ping, ignoring=redis.ConnectionError)
+
+    def stop(self):
+        self.client.close()
+        self._process.kill()
+        self._process.wait()
+
+
+class Postgres:
+    def __init__(self):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        initdb = Path(find_program("initdb", *debian)).resolve()
+        self._program, self._port = initdb.with_name("postgres"), free_port()
+        self._folder = tempfile.mkdtemp(prefix="penchant-postgres-")
+        self._run_as = {"cwd": self._folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            self._run_as["user"] = "nobody"
+            shutil.chown(self._folder, "nobody")
+        options = ["-U", "penchant", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run(
+            [initdb, "-D", ".", *options], check=True, capture_output=True, **self._run_as
+        )
+        self.start()
+
+    def url(self, name):
+        return f"postgresql://penchant@127.0.0.1:{self._port}/{name}"
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(6)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        command = [self._program, "-D", ".", "-h", "127.0.0.1", "-p", str(self._port), "-k", ""]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._run_as)
+        eventually(lambda: self._execute("SELECT 1"), ignoring=psycopg.OperationalError)
+
+    def stop(self):
+        self._process.send_signal(signal.SIGINT)
+        self._process.wait()
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            return connection.execute(statement).statusmessage
