@@ -78,14 +78,13 @@ def live_writes_during_import(bench):
 
 def _write_while(importer, client, writer):
     waits = []
-    for item in itertools.count():
-        if importer.poll() is not None:
-            return waits
+    while importer.poll() is None:
         started = time.perf_counter()
-        rating = {"user": f"live-{writer}", "item": item, "rating": 4}
+        rating = {"user": f"live-{writer}", "item": len(waits), "rating": 4}
         client.post("/ratings", json=rating).raise_for_status()
         waits.append(1000 * (time.perf_counter() - started))
         time.sleep(0.02)  # Without a pause, the quick spells would give most of the samples.
+    return waits
 
 
 def growth(bench):

@@ -1,5 +1,6 @@
 """The table of commands, and the one place where an error becomes a sentence."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -44,6 +45,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A title must not crash an ASCII terminal.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands()
     except PenchantError as error:

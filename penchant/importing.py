@@ -20,8 +20,8 @@ from penchant.store.imports import Chunk, ChunkKind
 from penchant.store.transaction import Transaction
 
 # A chunk holds the write lock, so these set how long a live write may have to wait.
-RATINGS_PER_EMBEDDED_CHUNK = 20_000
-RATINGS_PER_SERVER_CHUNK = 4_000
+RATINGS_PER_EMBEDDED_CHUNK = 12_000
+RATINGS_PER_SERVER_CHUNK = 3_000
 DESCRIPTIONS_PER_CHUNK = 1_000
 PREVIEW_ROWS = 5
 SYNC_HIDES_AT_MOST = 0.2
@@ -136,7 +136,7 @@ class DescriptionsImport(Import):
             self._visible = entities.visible_items(connection) if options.sync else []
         self._rows = descriptions.read(table, options, stored_types)
         # An item whose row is bad is still in the feed.
-        in_file = set(table.text("item")) if options.sync else set()
+        in_file = set(table.ids("item")) if options.sync else set()
         self._absent = [item for item in self._visible if item not in in_file]
 
     def check(self) -> None:

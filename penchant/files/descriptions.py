@@ -1,5 +1,6 @@
 """A table read as users or items, with a type for each attribute."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,21 @@ from penchant.files.table import Table
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _FLAGS = _TRUTHS | {"1": True, "y": True, "t": True, "0": False, "n": False, "f": False}
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "-"]
+_MISSING = [
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "\\n",
+    "?",
+    "-",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+]
 # "1984" is a title, and so is "Shirt | blue".
 _PROSE = {"title", "name", "description", "summary"}
 _CODE = r"^\+?0\d|^\+?\d{16}|^\+\d{7}"  # leading zeros, more digits than a float keeps, a phone
@@ -79,23 +94,27 @@ def read(table: Table, options: Options, stored: dict[str, AttributeType]) -> De
 def _attribute_columns(
     table: Table, names: list[str], stored: dict[str, AttributeType]
 ) -> dict[str, pl.Series]:
-    """A heading that differs from a stored attribute only in letter case means that attribute."""
-    spellings = {name.casefold(): name for name in stored if name not in names}
+    """A heading that differs from a stored attribute only in case or spacing means that attribute."""
+    spellings = {_loosely(name): name for name in stored if name not in names}
     columns = {}
     for name in names:
         try:
             attributes.check_name(name)
         except ValueError as error:
             raise InvalidInput(f"The heading {quoted(name)} {error}.") from None
-        stored_name = name if name in stored else spellings.pop(name.casefold(), name)
+        stored_name = name if name in stored else spellings.pop(_loosely(name), name)
         columns[stored_name] = table.text(name)
     return columns
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def _declared_types(options: Options, names: list[str]) -> dict[str, AttributeType]:
     declared = {}
     for given, kind in options.types.items():
-        name = next((each for each in names if each.casefold() == given.casefold()), None)
+        name = next((each for each in names if _loosely(each) == _loosely(given)), None)
         if name is None or kind not in list(AttributeType):
             raise InvalidInput(
                 f"--types gives {given}={kind}, but the attributes are "

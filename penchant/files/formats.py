@@ -20,19 +20,20 @@ from penchant.files.options import Options
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
-def read(content: bytes, options: Options) -> Grid:
+def read(content: bytes, options: Options) -> list[Grid]:
+    """One grid, or one for each sheet of a workbook."""
     if content.startswith(b"\x1f\x8b"):
         content = _unzip(content)
     if content.startswith(b"PAR1"):
-        return _parquet(content)
+        return [_parquet(content)]
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content, options.sheet)
     text = _decode(content, options.encoding)
     if re.match(r'\s*\[\s*\{\s*"', text):
-        return _json_array(text)
-    if re.match(r'\s*\{\s*"', text):
-        return _json_lines(text)
-    return delimited.read(text, options)
+        return [_json_array(text)]
+    if re.match(r'\s*(.*\n){0,3}?\s*\{\s*"[^"]', text[:10_000]):
+        return [_json_lines(text)]
+    return [delimited.read(text, options)]
 
 
 def _unzip(content: bytes) -> bytes:
@@ -73,18 +74,20 @@ def _column_as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).fill_null("")
 
 
-def _workbook(content: bytes, name: str | None) -> Grid:
+def _workbook(content: bytes, name: str | None) -> list[Grid]:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [book.get_sheet_by_name(each) for each in book.sheet_names]
     except python_calamine.CalamineError as error:
         raise InvalidInput(f"The file is an archive, but no readable workbook: {error}.") from None
-    filled = [sheet for sheet in sheets if sheet.start is not None]
-    chosen = [sheet for sheet in filled if name is None or sheet.name.lower() == name.lower()]
-    if len(chosen) != 1:
-        names = ", ".join(quoted(sheet.name) for sheet in filled) or "none"
-        raise InvalidInput(f"The workbook's sheets with data are {names}; name one with --sheet.")
-    [sheet] = chosen
+    chosen = [sheet for sheet in sheets if name is None or sheet.name.lower() == name.lower()]
+    if not chosen:
+        names = ", ".join(quoted(sheet.name) for sheet in sheets)
+        raise InvalidInput(f"--sheet names none of the workbook's sheets: {names}.")
+    return [_sheet(sheet) for sheet in chosen]
+
+
+def _sheet(sheet: python_calamine.CalamineSheet) -> Grid:
     first = (sheet.start or (0, 0))[0] + 1
     cells = [[_as_text(value).strip() for value in row] for row in sheet.to_python()]
     rows = to_rows(range(first, first + len(cells)), cells)

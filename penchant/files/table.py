@@ -12,21 +12,17 @@ from penchant import limits
 from penchant.arrays import Flags
 from penchant.errors import InvalidInput, quoted
 from penchant.files import formats, layout
+from penchant.files.grid import Grid
 from penchant.files.options import Options
 
 
 class Table:
     def __init__(self, content: bytes, options: Options) -> None:
-        grid = formats.read(content, options)
-        cells = pl.col("cells")
-        filled = grid.rows.filter(cells.list.eval(pl.element() != "").list.any())
-        if filled.is_empty():
-            raise InvalidInput("The file is empty.")
-        self.grid = replace(grid, rows=filled)
-        self.layout = layout.detect(self.grid, options)
-        self._rows = filled.filter(pl.col("line") >= self.layout.first_line)
-        if self.layout.header and grid.names is None:  # Files joined end to end repeat it.
-            self._rows = self._rows.filter(cells != pl.lit(self.layout.header, pl.List(pl.String)))
+        self.grid, self.layout = _laid_out(formats.read(content, options), options)
+        grid, header = self.grid, self.layout.header
+        self._rows = grid.rows.filter(pl.col("line") >= self.layout.first_line)
+        if header and grid.names is None:  # Files joined end to end repeat their header.
+            self._rows = self._rows.filter(pl.col("cells") != pl.lit(header, pl.List(pl.String)))
         self.lines = self._rows["line"]
         self.is_good: Flags = np.ones(len(self.lines), np.bool_)
         self._problems: list[tuple[Flags, Callable[[int], str]]] = []
@@ -48,18 +44,21 @@ class Table:
 
     def ids(self, role: str) -> pl.Series:
         ids = self.text(role).fill_null("")
-        self.reject(ids, ids == "", f"is empty, but should name the {role}")
+        self.reject(ids, ids == "", f"should name the {role}")
         too_long = ids.str.len_chars() > limits.ID_LENGTH
         self.reject(ids, too_long, f"is longer than {limits.ID_LENGTH} characters")
         if self.grid.names is None:
             broken = ids.str.contains("\n", literal=True)
             self.reject(ids, broken, "holds a line break, which suggests a stray quote")
+        # Data frame libraries write whole numbers as 7.0 once a column has a gap.
+        if ids.str.ends_with(".0").any() and ids.str.contains(r"^(\d+\.0)?$").all():
+            return ids.str.strip_suffix(".0")
         return ids
 
     def reject(self, column: pl.Series, is_bad: pl.Series, problem: str) -> None:
         def describe(row: int) -> str:
-            value = f" ({quoted(column[row])})" if column[row] else ""
-            return f"{quoted(column.name)[1:-1]}{value} {problem}"
+            value = quoted(column[row]) if column[row] else "empty"
+            return f"{quoted(column.name)[1:-1]} ({value}) {problem}"
 
         self._reject_rows(is_bad, describe)
 
@@ -113,6 +112,25 @@ class Table:
 
     def _problem(self, row: int) -> str:
         return next(describe(row) for flags, describe in self._problems if flags[row])
+
+
+def _laid_out(grids: list[Grid], options: Options) -> tuple[Grid, layout.Layout]:
+    """Of a workbook's sheets, the one that holds this kind of data."""
+    found, refusals = [], []
+    for grid in grids:
+        filled = grid.rows.filter(pl.col("cells").list.eval(pl.element() != "").list.any())
+        if not filled.is_empty():
+            try:
+                trimmed = replace(grid, rows=filled)
+                found.append((trimmed, layout.detect(trimmed, options)))
+            except InvalidInput as refusal:
+                refusals.append(refusal)
+    if not found:
+        raise refusals[0] if refusals else InvalidInput("The file is empty.")
+    if len(found) > 1:
+        sheets = " or ".join(grid.format for grid, _ in found)
+        raise InvalidInput(f"The data could be {sheets}; name one with --sheet.")
+    return found[0]
 
 
 def _inert(text: str) -> str:

@@ -25,7 +25,7 @@ from penchant.store.tables import import_chunks, imports
 from penchant.store.transaction import Transaction
 
 STAGING_EXPIRES = times.DAY
-_STAGED_BYTES_PER_TURN = 4_000_000
+_STAGED_BYTES_PER_TURN = 500_000
 _ABANDONED_AFTER_SECONDS = 1.5
 _RATING_ROW = np.dtype(
     [("user", "<u2"), ("item", "<u2"), ("rating", "<f8"), ("time", "<i8"), ("place", "<u4")]

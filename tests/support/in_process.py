@@ -1,0 +1,72 @@
+"""The API, imports and retrains inside the test's own process, which is much quicker."""
+
+from contextlib import closing
+from urllib.parse import quote
+
+from fastapi.testclient import TestClient
+
+from app.main import create_app
+from cli import foreground
+from penchant import importing
+from penchant.files.options import Options
+from penchant.store import schema
+from tests.support.deployment import ADMIN_KEY
+from tests.support.servers import eventually
+
+
+class Api(TestClient):
+    def __init__(self, config):
+        super().__init__(create_app(config), headers={"Authorization": f"Bearer {ADMIN_KEY}"})
+        self.config = config
+
+    def ok(self, method, path, json=None, **params):
+        response = self.request(method, path, json=json, params=params or None)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def rate(self, *triples):
+        rows = [{"user": user, "item": item, "rating": rating} for user, item, rating in triples]
+        return self.ok("POST", "/ratings", rows)
+
+    def top(self, user, k=10):
+        answer = self.ok("GET", f"/recommend/{quote(user, safe='')}", k=k)
+        return [each["item"] for each in answer["items"]]
+
+    def predict(self, user, item):
+        return self.ok("POST", "/predict", {"user": user, "item": item})["predictions"][0]
+
+    def stored(self, **params):
+        found = self.ok("GET", "/ratings", limit=10_000, **params)["ratings"]
+        return {(each["user"], each["item"]): each["rating"] for each in found}
+
+    def train(self):
+        with closing(schema.connect(self.config)) as database:
+            version = foreground.train(self.config, database)
+        if version and version.active:
+            self.wait_for_model(version.version)
+        return version
+
+    def wait_for_model(self, version):
+        eventually(lambda: self.ok("GET", "/status")["model"] == version)
+
+
+def import_text(database, text, **options):
+    job = importing.read(database, text.encode(), Options(**options))
+    job.run(lambda done: None)
+    return job.summary()
+
+
+def two_camps(users_each=20, items_each=12):
+    """Half the users love horror and hate cartoons; half the reverse. Each skips a quarter."""
+    return [
+        (f"{camp}-fan-{user}", f"{genre}-{item}", (5 if genre == camp else 2) - (user + item) % 2)
+        for camp in ("horror", "cartoon")
+        for genre in ("horror", "cartoon")
+        for user in range(users_each)
+        for item in range(items_each)
+        if (user + 3 * item) % 4
+    ]
+
+
+def as_csv(triples):
+    return "user,item,rating\n" + "".join(f"{u},{i},{rating}\n" for u, i, rating in triples)

@@ -1,0 +1,124 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from penchant import times
+from penchant.registry.registry import Registry
+from penchant.store import jobs, schema, versions
+from tests.support.in_process import as_csv, import_text, two_camps
+from tests.support.servers import eventually
+from worker import fitting, retrain, schedule
+
+RETRAIN = {"kind": "retrain"}
+
+
+@pytest.fixture
+def run(config, database):
+    import_text(database, as_csv(two_camps()))
+    with closing(Registry(config, schema.installation(database))) as registry:
+        yield lambda job, *watcher: retrain.run(database, registry, job, *watcher)
+
+
+def write(database, action, *arguments):
+    with database.writing() as transaction:
+        return action(transaction, *arguments)
+
+
+def test_repeated_requests_merge(api, database):
+    first = api.post("/jobs", json=RETRAIN)
+    assert (first.status_code, first.json()["state"]) == (202, "queued")
+    assert api.ok("POST", "/jobs", RETRAIN)["id"] == 1
+    write(database, jobs.claim)
+    assert api.ok("POST", "/jobs", RETRAIN)["id"] == 1
+    api.rate(("u", "i", 1))  # The running job may not have seen this.
+    assert [api.ok("POST", "/jobs", RETRAIN)["id"] for _ in range(2)] == [2, 2]
+    assert [job["state"] for job in api.ok("GET", "/jobs")["jobs"]] == ["queued", "running"]
+    assert write(database, jobs.claim) is None
+
+
+def test_only_one_of_many_workers_gets_a_job(database):
+    write(database, jobs.request)
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda _: write(database, jobs.claim), range(8)))
+    assert claims.count(None) == 7
+
+
+def test_a_worker_that_lost_its_lease_cannot_publish(database, run, monkeypatch):
+    write(database, jobs.request)
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "LEASE", 0)
+        paused = write(database, jobs.claim)
+    successor = write(database, jobs.claim)
+    assert (successor.id, successor.attempts) == (paused.id, 2)
+    with pytest.raises(jobs.LeaseLost, match="taken over"):
+        run(paused)
+    assert run(successor).model == 1
+
+
+def test_a_job_that_keeps_killing_its_worker_fails(api, database, monkeypatch):
+    monkeypatch.setattr(jobs, "LEASE", 0)
+    write(database, jobs.request)
+    assert [bool(write(database, jobs.claim)) for _ in range(4)] == [True, True, True, False]
+    assert "died 3 times" in api.ok("GET", "/jobs/1")["error"]
+
+
+def test_a_running_job_reports_progress_and_can_be_cancelled(api, database, run):
+    def cancel_once_seen(stage, progress):
+        if stage == "tuning" and api.ok("GET", "/jobs/1")["state"] == "running":
+            eventually(lambda: api.ok("GET", "/jobs/1")["progress"] == progress)
+            assert api.ok("DELETE", "/jobs/1")["state"] == "cancelled"
+
+    write(database, jobs.request)
+    with pytest.raises(jobs.LeaseLost, match="cancelled"):
+        run(write(database, jobs.claim), cancel_once_seen)
+    assert api.ok("GET", "/jobs/1")["progress"] > 0
+    assert api.ok("GET", "/models") == {"models": []}
+
+
+def test_a_finished_job_cannot_be_cancelled(api):
+    api.train()
+    assert [api.delete(f"/jobs/{number}").status_code for number in (1, 2)] == [409, 404]
+
+
+def test_a_model_with_nan_fails_its_job(database, run, monkeypatch):
+    def spoiled_fit(*arguments, fit=fitting.fit):
+        recommender, metrics = fit(*arguments)
+        recommender.factorization.item_vectors[0, 0] = float("nan")
+        return recommender, metrics
+
+    monkeypatch.setattr(fitting, "fit", spoiled_fit)
+    write(database, jobs.request)
+    job = run(write(database, jobs.claim))
+    assert (job.state, job.error) == ("failed", "The model's item_vectors hold NaN or infinity.")
+    assert database.fetch("SELECT * FROM model_versions") == []
+
+
+DONE = jobs.Job(1, "retrain", "succeeded", "ended", 1, 1, 0, 0, 0, None, 100, 1, None)
+MODEL = versions.Version(1, 0, None, {}, 100, 100, True, False)
+
+
+@pytest.mark.parametrize(
+    ("every", "seconds", "changes", "model", "job", "is_due"),
+    [
+        (60, 0, 0, None, None, False),
+        (60, 0, 1, None, None, True),
+        (0, 999, 1, None, None, False),
+        (60, 999, 100, MODEL, DONE, False),
+        (60, 59, 101, MODEL, DONE, False),
+        (60, 60, 101, MODEL, DONE, True),
+        (60, 1, 199, MODEL, DONE, False),
+        (60, 1, 200, MODEL, DONE, True),
+        (60, 999, 999, MODEL, replace(DONE, state="running", finished_at=None), False),
+        (60, 1, 100, None, replace(DONE, state="cancelled"), False),
+        (60, 1, 100, MODEL, replace(DONE, state="failed"), False),
+        (60, 60, 100, MODEL, replace(DONE, state="failed"), True),
+    ],
+)
+def test_the_schedule(every, seconds, changes, model, job, is_due):
+    assert schedule.is_due(every, seconds * times.SECOND, changes, model, job) == is_due
+
+
+def test_a_model_that_no_host_has_is_trained_again():
+    assert schedule.is_due(60, 0, 100, MODEL, DONE, is_model_lost=True)
