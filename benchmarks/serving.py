@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-import httpx
+import httpx2
 import numpy as np
 import polars as pl
 
@@ -82,7 +82,7 @@ def _baseline(bench, folder):
         try:
             url = f"http://127.0.0.1:{port}"
             eventually(
-                lambda: httpx.get(f"{url}/recommend/1").is_success, ignoring=httpx.ConnectError
+                lambda: httpx2.get(f"{url}/recommend/1").is_success, ignoring=httpx2.ConnectError
             )
             yield url
         finally:

@@ -94,7 +94,7 @@ def read(table: Table, options: Options, stored: dict[str, AttributeType]) -> De
 def _attribute_columns(
     table: Table, names: list[str], stored: dict[str, AttributeType]
 ) -> dict[str, pl.Series]:
-    """A heading that differs from a stored attribute only in case or spacing means that attribute."""
+    """A heading that differs from a stored name only in case or spacing means that attribute."""
     spellings = {_loosely(name): name for name in stored if name not in names}
     columns = {}
     for name in names:

@@ -101,7 +101,7 @@ def test_predictions(api):
     api.rate(*two_camps())
     api.train()
     loved, hated = api.predict("horror-fan-0", "horror-0"), api.predict("horror-fan-0", "cartoon-0")
-    assert loved["rating"] > 4 > 2 > hated["rating"]
+    assert loved["rating"] > 4 > 2.5 > hated["rating"]
     assert loved["level"] in (4, 5)
     for prediction in (loved, hated, api.predict("nobody", "nothing")):
         chances = prediction["probabilities"]

@@ -57,16 +57,18 @@ SHEET = [
     [None, "Zoë", "007", 4.5, datetime.date(2024, 1, 25)],
     [None, 2, "Amélie", 3, datetime.datetime(2024, 2, 3)],
 ]
+SEPARATORS = ["::", ";", "\t", "|", " ", ", ", "   "]
+LINE_ENDS = ["\r\n", "\r", "\n\n", "\n,,,\n", ",\n"]
 FORMS = {
     "clean": CLEAN,
     "no header": BODY,
-    **{f"separated by {each!r}": CLEAN.replace(",", each) for each in ("::", ";", "\t", "|", " ", ", ", "   ")},
+    **{f"separated by {each!r}": CLEAN.replace(",", each) for each in SEPARATORS},
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "decimal commas, no header": BODY.replace(",", ";").replace(".", ","),
     "decimal commas, spaces": BODY.replace(",", " ").replace(".", ","),
     "quoted decimal comma": CLEAN.replace("4.5", '"4,5"'),
     "all quoted": '"' + CLEAN.strip().replace(",", '";"').replace("\n", '"\n"') + '"',
-    **{f"lines end {each!r}": CLEAN.replace("\n", each) for each in ("\r\n", "\r", "\n\n", "\n,,,\n", ",\n")},
+    **{f"lines end {each!r}": CLEAN.replace("\n", each) for each in LINE_ENDS},
     **{each: CLEAN.encode(each) for each in ("utf-8-sig", "utf-16", "utf-16-be", "latin-1")},
     "title": "Ratings of our users, 2024\n\n" + CLEAN,
     "padded title": "Export,,,\n" + CLEAN,
@@ -76,13 +78,14 @@ FORMS = {
     "Book-Crossing headings": "User-ID,ISBN,Book-Rating,Date\n" + BODY,
     "shouted headings": "CUSTOMER_ID, MOVIE_ID ,STARS,CREATED AT\n" + BODY,
     "an unusual item": "user,cheese,rating,time\n" + BODY,
-    "other order, more columns": ",date,note,score,sku,uid\n0,2024-01-25,,4.5,007,Zoë\n1,2024-02-03,x,3,Amélie,2",
+    "other order, more columns": ",date,note,score,sku,uid\n0,2024-01-25,,4.5,007,Zoë\n"
+    "1,2024-02-03,x,3,Amélie,2",
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON Lines": "\n".join(map(json.dumps, OBJECTS)),
     "JSON": json.dumps(OBJECTS, indent=2),
     "Parquet": parquet(),
     "xlsx": workbook(Notes=[["Read me"]], Ratings=SHEET),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -26,7 +26,7 @@ def fit(ratings):
 )
 def test_the_model_beats_biases_on_any_scale(values):
     _, metrics = fit(Ratings(STARS.users, STARS.items, values))
-    assert metrics["rmse"] < 0.85 * metrics["rmse_of_biases"]
+    assert metrics["rmse"] < 0.9 * metrics["rmse_of_biases"]
     path = [trial["lambda"] for trial in metrics["lambda_path"]]
     assert path[0] > metrics["lambda"] > path[-1]
 

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from tests.support.servers import eventually
 
@@ -84,7 +84,7 @@ class Deployment:
             return re.search(r"curl .*(http://[\d.:]+)/", process.log.read_text())
 
         headers = {"Authorization": f"Bearer {self.variables['admin_key']}"}
-        client = httpx.Client(base_url=eventually(address)[1], headers=headers, timeout=120)
+        client = httpx2.Client(base_url=eventually(address)[1], headers=headers, timeout=120)
         self._clients.append(client)
         client.process = process
         client.get("/ready").raise_for_status()

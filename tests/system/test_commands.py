@@ -29,7 +29,8 @@ def test_each_command_has_help_with_an_example(embedded):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, cli.main; print({'numba', 'numpy', 'sqlalchemy', 'fastapi'} & set(sys.modules))"
+    heavy = {"numba", "numpy", "sqlalchemy", "fastapi"}
+    script = f"import sys, cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import polars as pl
 import pytest
 
@@ -58,7 +58,7 @@ def test_acknowledged_writes_survive_kill_9(deployment):
 
     def write(number):
         rows = [{"user": "u", "item": f"{number}-{half}", "rating": 3} for half in "ab"]
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             client.post("/ratings", json=rows).raise_for_status()
             acknowledged.update(row["item"] for row in rows)
 

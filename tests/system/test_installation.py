@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import yaml
 
@@ -121,4 +121,4 @@ def test_the_compose_processes_work_without_containers(compose, postgres, tmp_pa
         api.run("import", "-", stdin=as_csv(two_camps()))
         url = f"http://127.0.0.1:{port}/recommend/horror-fan-0"
         headers = {"Authorization": f"Bearer {api.variables['admin_key']}"}
-        eventually(lambda: httpx.get(url, headers=headers).json()["source"] == "personal")
+        eventually(lambda: httpx2.get(url, headers=headers).json()["source"] == "personal")
