@@ -77,7 +77,9 @@ def _column_as_text(column: pl.Series) -> pl.Series:
 def _workbook(content: bytes, name: str | None) -> list[Grid]:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [book.get_sheet_by_name(each) for each in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names
+        ]
     except python_calamine.CalamineError as error:
         raise InvalidInput(f"The file is an archive, but no readable workbook: {error}.") from None
     chosen = [sheet for sheet in sheets if name is None or sheet.name.lower() == name.lower()]

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import stat
@@ -112,7 +113,7 @@ def test_dry_run_previews_and_skip_bad_sets_rows_aside(embedded):
         ({"retrain_every": "often"}, "worker", "PENCHANT_RETRAIN_EVERY"),
         ({"redis_url": "localhost"}, "train", "PENCHANT_REDIS_URL"),
         ({"database_url": "mysql://u:hunter2@localhost/db"}, "train", "PENCHANT_DATABASE_URL"),
-        ({"database_url": "sqlite:///no/such/folder.db"}, "train", "folder.db"),
+        ({"database_url": f"sqlite:///{os.devnull}/x.db"}, "train", os.devnull),
     ],
 )
 def test_bad_input_gets_one_sentence(embedded, variables, arguments, message):

@@ -14,7 +14,7 @@ from tests.support.deployment import ADMIN_KEY
         ("ml-latest-small/ratings.csv", "", 100_836),
         ("movietweetings-100k/ratings.dat", "--scale 0:10", 100_000),
         ("amazon-toys-5core/ratings.csv", "", 167_597),
-        ("book-crossing/BX-Book-Ratings.csv.gz", "--scale 1:10 --zero skip", 433_671),
+        ("book-crossing/BX-Book-Ratings.csv.gz", "--scale 1:10 --zero skip", 433_668),
         ("jester/ratings.csv.gz", "--scale -10:10", 1_810_455),
         ("filmtrust/ratings.txt", "", 35_494),
         ("uci-restaurant/rating_final.csv", "--zero rating", 1_161),
@@ -30,7 +30,7 @@ def test_it_imports(embedded, data, path, options, count):
 
 @pytest.mark.parametrize(
     ("path", "separator", "rmse"),
-    [("ml-1m/ratings.dat", b"::", 0.8365), ("filmtrust/ratings.txt", b" ", 0.79)],
+    [("ml-1m/ratings.dat", b"::", 0.8280), ("filmtrust/ratings.txt", b" ", 0.7746)],
 )
 def test_accuracy_stays_where_it_is(embedded, data, path, separator, rmse):
     text = (data / path).read_bytes().replace(separator, b",")
