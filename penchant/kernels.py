@@ -8,24 +8,53 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
-from penchant.arrays import Longs
+from penchant.arrays import Floats, Ints, Longs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _PIECES_PER_CORE = 4
+_ROWS_AHEAD = 8
+_CACHE_LINE = 64
 _CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def kernel(function: Function) -> Function:
     """Compile to machine code that runs without the GIL, and is cached on disk.
 
-    The cache notices edits to a kernel's own file only, so kernels that call each other share one.
+    The cache notices edits to a kernel's own file only. After editing one that kernels in other
+    files call, delete the `__pycache__` folders.
     """
     compiler = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+@intrinsic
+def _prefetch(_context: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        read, keep, data = number(0), number(3), number(1)
+        builder.call(instruction, [builder.inttoptr(arguments[0], pointer), read, keep, data])
+
+    return numba.void(address), generate
+
+
+@kernel
+def fetch_ahead(table: Floats, rows: Ints, place: int) -> None:
+    """Start loading a row that a loop over `rows`, now at `place`, will soon need.
+
+    Once a table outgrows the processor's cache, such a loop otherwise spends most time waiting.
+    """
+    if place + _ROWS_AHEAD < len(rows):
+        start = np.int64(table.ctypes.data) + rows[place + _ROWS_AHEAD] * table.strides[0]
+        for offset in range(0, table.strides[0] + _CACHE_LINE - 1, _CACHE_LINE):
+            _prefetch(start + offset)  # type: ignore[call-arg]
 
 
 @cache

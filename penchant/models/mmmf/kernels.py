@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
-from penchant.kernels import kernel
+from penchant.kernels import fetch_ahead, kernel
 
 ZERO, ONE = np.float32(0), np.float32(1)
 # Far from a threshold the loss is nearly straight, and an undamped step would be endless.
@@ -87,6 +87,7 @@ def user_gradient(
 
     curvatures = np.empty((len(items), count), np.float32)
     for rating in range(len(items)):
+        fetch_ahead(item_vectors, items, rating)
         item = item_vectors[items[rating]]
         score_odds = odds(dot(item, user))
         slope_sum = curvature_sum = ZERO
@@ -210,6 +211,8 @@ def item_gradients(
     for row in range(first, last):
         item, gradient, diagonal = item_vectors[row], derivatives[0, row], derivatives[1, row]
         for rating in range(starts[row], starts[row + 1]):
+            fetch_ahead(users, raters, rating)
+            fetch_ahead(threshold_odds, raters, rating)
             rater = raters[rating]
             user = users[rater]
             score_odds = odds(dot(item, user))
@@ -239,6 +242,7 @@ def item_hessian_products(
     for row in range(first, last):
         direction, product = directions[row], products[row]
         for rating in range(starts[row], starts[row + 1]):
+            fetch_ahead(users, raters, rating)
             user = users[raters[rating]]
             slope_change = curvatures[rating] * dot(direction, user)
             for f in range(len(product)):
