@@ -1,8 +1,6 @@
 """The commands that change what is stored."""
 
 import json
-import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,29 +51,9 @@ def import_file(
         kind, _pairs("--columns", columns), _pairs("--types", types), scale, zero, dates, decimal,
         separator, encoding, sheet, skip_bad, sync, force,
     )  # fmt: skip
-    content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    from cli import importer
 
-    from cli.session import opened
-    from penchant import importing
-    from penchant.config import Config
-
-    config = Config.from_environment()
-    with opened(config) as database:
-        with output.progress() as report:
-            report("reading", 0)
-            job = importing.read(database, content, options)
-            summary = job.summary()
-            if dry_run:
-                summary["preview"] = job.preview()
-            else:
-                job.check()
-                if summary["bad"]:
-                    name = f"bad-rows-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}.csv"
-                    job.table.write_bad_rows(config.make_home() / name)
-                    summary["bad_rows_file"] = str(config.home / name)
-                job.run(lambda done: report("writing", done))
-        output.result(as_json, summary, _describe(summary))
-        job.check()
+    importer.run(file, options, dry_run=dry_run, as_json=as_json)
 
 
 def _pairs(option: str, given: str) -> dict[str, str]:
@@ -85,28 +63,6 @@ def _pairs(option: str, given: str) -> dict[str, str]:
             f"{option} takes NAME=VALUE pairs joined by commas, not {quoted(given)}."
         )
     return {name.strip(): value.strip() for name, _, value in pairs}
-
-
-def _describe(summary: dict[str, Any]) -> str:
-    verb = "Would import" if "preview" in summary else "Imported"
-    headline = f"{verb} {summary['accepted']:,} {summary['kind']}"
-    if "scale" in summary:
-        headline += f" by {summary['users']:,} users of {summary['items']:,} items"
-        headline += f", on the scale {summary['scale']}"
-    details = {
-        "Read as": f"{summary['format']}, with data from line {summary['first_line']}",
-        "Columns": ", ".join(f"{name}={label}" for name, label in summary["columns"].items()),
-        "Ignored columns": ", ".join(summary["ignored_columns"]),
-        "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
-        "Repeated rows, where the latest won": summary["duplicates"],
-        "Zeros skipped": summary.get("zeros_skipped"),
-        "Items hidden as not in the file": summary.get("hidden_by_sync"),
-        "Bad rows": summary["bad"],
-        "Set aside in": summary.get("bad_rows_file"),
-    }
-    lines = [f"  {label}: {output.printable(value)}" for label, value in details.items() if value]
-    preview = ["", output.table(summary["preview"])] if summary.get("preview") else []
-    return "\n".join([f"{headline}.", *lines, *preview])
 
 
 def settings(

@@ -8,6 +8,7 @@ from cli.session import opened
 from penchant import importing, synthetic
 from penchant.config import Config
 from penchant.files.options import Kind, Options
+from penchant.files.table import Table
 from penchant.store import versions
 
 EXAMPLE_USER = "demo-user-1"
@@ -23,7 +24,7 @@ def prepare() -> None:
         note("Generating made-up films and ratings, and training; the first run also compiles")
         for kind, frame in _generate().items():
             content = frame.write_csv().encode()
-            importing.read(database, content, Options(kind)).run(lambda done: None)
+            importing.plan(database, Table(content, Options(kind))).run(lambda done: None)
         note(foreground.describe(foreground.train(config, database)))
 
 

@@ -1,5 +1,6 @@
 """The table of commands, and the one place where an error becomes a sentence."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -53,3 +54,5 @@ def main() -> None:
         sys.exit(str(error))
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+    finally:
+        gc.freeze()  # Spares the exit a last collection over every imported module.

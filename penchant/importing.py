@@ -11,7 +11,7 @@ from penchant import times
 from penchant.attributes import Description
 from penchant.errors import Conflict, InvalidInput
 from penchant.files import descriptions, ratings
-from penchant.files.options import Kind, Options
+from penchant.files.options import Kind
 from penchant.files.table import Table
 from penchant.settings import Scale, Settings
 from penchant.store import attribute_types, entities, imports, settings, tables
@@ -30,8 +30,8 @@ SYNC_HIDES_AT_MOST = 0.2
 class Import(ABC):
     """A file that has been read. Nothing is written before `run`."""
 
-    def __init__(self, database: Database, table: Table, options: Options) -> None:
-        self.database, self.table, self.options = database, table, options
+    def __init__(self, database: Database, table: Table) -> None:
+        self.database, self.table, self.options = database, table, table.options
 
     def check(self) -> None:
         if not self.options.skip_bad:
@@ -80,8 +80,9 @@ class Import(ABC):
 
 
 class RatingsImport(Import):
-    def __init__(self, database: Database, table: Table, options: Options) -> None:
-        super().__init__(database, table, options)
+    def __init__(self, database: Database, table: Table) -> None:
+        super().__init__(database, table)
+        options = self.options
         with database.reading() as connection:
             stored = settings.read(connection)
         try:
@@ -89,7 +90,7 @@ class RatingsImport(Import):
         except ValueError as error:
             raise InvalidInput(f"--scale: {error}.") from None
         is_set = bool(options.scale) or "scale" in stored.model_fields_set
-        self._rows = ratings.read(table, options, self._scale, is_scale_set=is_set)
+        self._rows = ratings.read(table, self._scale, is_scale_set=is_set)
 
     def preview(self) -> list[dict[str, Any]]:
         first = self._rows.every.at(np.sort(self._rows.standing)[:PREVIEW_ROWS])
@@ -128,13 +129,14 @@ class RatingsImport(Import):
 
 
 class DescriptionsImport(Import):
-    def __init__(self, database: Database, table: Table, options: Options) -> None:
-        super().__init__(database, table, options)
+    def __init__(self, database: Database, table: Table) -> None:
+        super().__init__(database, table)
+        options = self.options
         self._owner = tables.items if options.kind is Kind.ITEMS else tables.users
         with database.reading() as connection:
             stored_types = attribute_types.read(connection, self._owner)
             self._visible = entities.visible_items(connection) if options.sync else []
-        self._rows = descriptions.read(table, options, stored_types)
+        self._rows = descriptions.read(table, stored_types)
         # An item whose row is bad is still in the feed.
         in_file = set(table.ids("item")) if options.sync else set()
         self._absent = [item for item in self._visible if item not in in_file]
@@ -177,15 +179,6 @@ class DescriptionsImport(Import):
         attribute_types.declare(transaction, self._owner, self._rows.types)
 
 
-def read(database: Database, content: bytes, options: Options) -> Import:
-    is_ratings = options.kind is Kind.RATINGS
-    for option, is_misplaced, kinds in (
-        ("--sync", options.sync and options.kind is not Kind.ITEMS, "--kind items"),
-        ("--types", options.types and is_ratings, "--kind items or users"),
-        ("--scale", options.scale and not is_ratings, "ratings"),
-        ("--zero", options.zero and not is_ratings, "ratings"),
-    ):
-        if is_misplaced:
-            raise InvalidInput(f"{option} applies only to {kinds}.")
-    importer = RatingsImport if is_ratings else DescriptionsImport
-    return importer(database, Table(content, options), options)
+def plan(database: Database, table: Table) -> Import:
+    is_ratings = table.options.kind is Kind.RATINGS
+    return (RatingsImport if is_ratings else DescriptionsImport)(database, table)

@@ -8,7 +8,7 @@ import polars as pl
 
 from penchant import times
 from penchant.files import numbers
-from penchant.files.options import Dates, Options
+from penchant.files.options import Dates
 from penchant.files.table import Table
 
 _DAY_AND_CLOCK = (
@@ -25,18 +25,17 @@ _DAY_ORDERS = {Dates.DAY_FIRST: "%d %m", Dates.MONTH_FIRST: "%m %d"}
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
 
 
-def parse_times(table: Table, text: pl.Series, options: Options) -> pl.Series:
+def parse_times(table: Table, text: pl.Series) -> pl.Series:
     """Written dates, Unix seconds or milliseconds, 20240131, or a spreadsheet's day numbers."""
-    counts = numbers.parse(table, text, options.decimal)
-    moments = _from_numbers(table, text, counts, options.dates)
+    counts = numbers.parse(table, text)
+    moments = _from_numbers(table, text, counts)
     if counts.count() < (text != "").sum():
-        return moments.fill_null(parse_written(table, text, options.dates))
+        return moments.fill_null(parse_written(table, text))
     return moments
 
 
-def _from_numbers(
-    table: Table, text: pl.Series, counts: pl.Series, dates: Dates | None
-) -> pl.Series:
+def _from_numbers(table: Table, text: pl.Series, counts: pl.Series) -> pl.Series:
+    dates = table.options.dates
     if dates is not Dates.UNIX and counts.count():
         if counts.is_between(19_000_101, 21_001_231).all():
             return text.str.to_datetime("%Y%m%d", strict=False, time_unit="us").cast(pl.Int64)
@@ -52,10 +51,10 @@ def _from_numbers(
     return pl.select((count * unit).round().cast(pl.Int64, strict=False)).to_series()
 
 
-def parse_written(table: Table, text: pl.Series, dates: Dates | None) -> pl.Series:
+def parse_written(table: Table, text: pl.Series) -> pl.Series:
     zone = text.str.extract_groups(_ZONE).struct.unnest()
     clock = zone["rest"].fill_null(text).str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
-    days = _days(table, clock["day"].alias(text.name), dates)
+    days = _days(table, clock["day"].alias(text.name))
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
@@ -69,9 +68,10 @@ def parse_written(table: Table, text: pl.Series, dates: Dates | None) -> pl.Seri
     return clock.hstack(zone).select(pl.when(is_real).then(moment)).to_series()
 
 
-def _days(table: Table, text: pl.Series, dates: Dates | None) -> pl.Series:
+def _days(table: Table, text: pl.Series) -> pl.Series:
     """Days since 1970. Each spelling is read once, and even a large file has few."""
     spellings = text.filter(text.str.contains(r"\d")).unique(maintain_order=True).to_list()
+    dates = table.options.dates
     orders = [dates] if dates in _DAY_ORDERS else list(_DAY_ORDERS)
     readings = [[_day(each, _DAY_ORDERS[order]) for each in spellings] for order in orders]
     readings.sort(key=lambda days: days.count(None))

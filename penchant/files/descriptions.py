@@ -12,7 +12,6 @@ from penchant import attributes, limits, times
 from penchant.attributes import AttributeType, Description
 from penchant.errors import InvalidInput, quoted
 from penchant.files import dates, headings, layout, numbers
-from penchant.files.options import Options
 from penchant.files.table import Table
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -60,24 +59,24 @@ class DescriptionRows:
             yield Description(id_, named, hidden)
 
 
-def read(table: Table, options: Options, stored: dict[str, AttributeType]) -> DescriptionRows:
-    [role] = layout.REQUIRED[options.kind]
-    roles = [role, *layout.OPTIONAL[options.kind]]
+def read(table: Table, stored: dict[str, AttributeType]) -> DescriptionRows:
+    [role] = layout.REQUIRED[table.options.kind]
+    roles = [role, *layout.OPTIONAL[table.options.kind]]
     ids = table.ids(role)
     hidden = pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
     if "hidden" in roles and "hidden" in table.layout.columns:
-        hidden = _checked(table, table.text("hidden"), AttributeType.BOOLEAN, options)
+        hidden = _checked(table, table.text("hidden"), AttributeType.BOOLEAN)
 
     texts = _attribute_columns(
         table, [each for each in table.layout.columns if each not in roles], stored
     )
-    known = stored | _declared_types(options, list(texts))
+    known = stored | _declared_types(table, list(texts))
     values, types = {}, {}
     for name, text in texts.items():
         is_long = text.str.len_chars() > limits.ATTRIBUTE_TEXT_LENGTH
         table.reject(text, is_long, f"is over {limits.ATTRIBUTE_TEXT_LENGTH:,} characters long")
-        kind = known.get(name) or _infer(table, name, text, options)
-        values[name] = _checked(table, text, kind or AttributeType.TEXT, options)
+        kind = known.get(name) or _infer(table, name, text)
+        values[name] = _checked(table, text, kind or AttributeType.TEXT)
         if kind:
             types[name] = kind
 
@@ -111,9 +110,9 @@ def _loosely(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def _declared_types(options: Options, names: list[str]) -> dict[str, AttributeType]:
+def _declared_types(table: Table, names: list[str]) -> dict[str, AttributeType]:
     declared = {}
-    for given, kind in options.types.items():
+    for given, kind in table.options.types.items():
         name = next((each for each in names if _loosely(each) == _loosely(given)), None)
         if name is None or kind not in list(AttributeType):
             raise InvalidInput(
@@ -124,7 +123,7 @@ def _declared_types(options: Options, names: list[str]) -> dict[str, AttributeTy
     return declared
 
 
-def _infer(table: Table, name: str, text: pl.Series, options: Options) -> AttributeType | None:
+def _infer(table: Table, name: str, text: pl.Series) -> AttributeType | None:
     """The narrowest type that fits the whole column, or None if the column is empty."""
     if not (text != "").any():
         return None
@@ -142,7 +141,7 @@ def _infer(table: Table, name: str, text: pl.Series, options: Options) -> Attrib
         (AttributeType.NUMBER, is_numeric and not given.str.contains(_CODE).any()),
         (AttributeType.DATE, is_dated),
     ):
-        if may_fit and _convert(table, text, kind, options).count() == len(given):
+        if may_fit and _convert(table, text, kind).count() == len(given):
             return kind
     return AttributeType.TEXT
 
@@ -151,13 +150,13 @@ def _is_missing(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(_MISSING).fill_null(True)
 
 
-def _checked(table: Table, text: pl.Series, kind: AttributeType, options: Options) -> pl.Series:
-    values = _convert(table, text, kind, options)
+def _checked(table: Table, text: pl.Series, kind: AttributeType) -> pl.Series:
+    values = _convert(table, text, kind)
     table.reject(text, values.is_null() & ~_is_missing(text), f"does not fit the type {kind}")
     return values
 
 
-def _convert(table: Table, text: pl.Series, kind: AttributeType, options: Options) -> pl.Series:
+def _convert(table: Table, text: pl.Series, kind: AttributeType) -> pl.Series:
     match kind:
         case AttributeType.TEXT:
             return text.replace("", None)
@@ -165,11 +164,11 @@ def _convert(table: Table, text: pl.Series, kind: AttributeType, options: Option
             lower = text.str.to_lowercase()
             return lower.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
         case AttributeType.NUMBER:
-            values = numbers.parse(table, text, options.decimal)
+            values = numbers.parse(table, text)
             values = values.set((values.abs() >= 2**63).fill_null(False), None)
             return values.cast(pl.Int64) if (values == values.round()).all() else values
         case AttributeType.DATE:
-            moments = dates.parse_written(table, text, options.dates)
+            moments = dates.parse_written(table, text)
             form = "%F" if (moments % times.DAY == 0).all() else "%FT%T%.fZ"
             return moments.cast(pl.Datetime("us")).dt.to_string(form)
         case AttributeType.LIST:

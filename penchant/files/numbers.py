@@ -6,10 +6,10 @@ from penchant.files.options import Decimal
 from penchant.files.table import Table
 
 
-def parse(table: Table, text: pl.Series, decimal: Decimal | None) -> pl.Series:
+def parse(table: Table, text: pl.Series) -> pl.Series:
     """Finite floats, and null for anything else."""
-    if decimal is not None:
-        return _read(text, decimal)
+    if table.options.decimal:
+        return _read(text, table.options.decimal)
     plain = _finite(text)
     if plain.count() == (text != "").sum():
         return plain

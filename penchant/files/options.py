@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from penchant.errors import InvalidInput
+
 
 class Kind(StrEnum):
     RATINGS = "ratings"
@@ -42,3 +44,14 @@ class Options:
     skip_bad: bool = False
     sync: bool = False
     force: bool = False
+
+    def __post_init__(self) -> None:
+        is_ratings = self.kind is Kind.RATINGS
+        for option, is_misplaced, kinds in (
+            ("--sync", self.sync and self.kind is not Kind.ITEMS, "--kind items"),
+            ("--types", self.types and is_ratings, "--kind items or users"),
+            ("--scale", self.scale and not is_ratings, "ratings"),
+            ("--zero", self.zero and not is_ratings, "ratings"),
+        ):
+            if is_misplaced:
+                raise InvalidInput(f"{option} applies only to {kinds}.")

@@ -10,7 +10,7 @@ from penchant.arrays import Longs
 from penchant.errors import InvalidInput
 from penchant.feedback import IdColumn, NewRatings, latest_of_each_pair
 from penchant.files import dates, numbers
-from penchant.files.options import Options, Zero
+from penchant.files.options import Zero
 from penchant.files.table import Table
 from penchant.settings import Scale
 
@@ -23,15 +23,15 @@ class RatingRows:
     zeros_skipped: int
 
 
-def read(table: Table, options: Options, scale: Scale, *, is_scale_set: bool) -> RatingRows:
+def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
     users, items, text = table.ids("user"), table.ids("item"), table.text("rating")
-    values = numbers.parse(table, text, options.decimal)
+    values = numbers.parse(table, text)
     table.reject(text, values.is_null(), "is not a number")
-    moments = _times(table, options)
+    moments = _times(table)
 
-    is_skipped = (values == 0).fill_null(False) & (options.zero is Zero.SKIP)
+    is_skipped = (values == 0).fill_null(False) & (table.options.zero is Zero.SKIP)
     given = values.filter(~is_skipped & pl.Series(table.is_good))
-    if not is_scale_set and options.zero is None:
+    if not is_scale_set and table.options.zero is None:
         _ask_about_zeros(table, values, given)
     if not given.is_between(*scale).all():
         lowest, highest = given.to_numpy().min(), given.to_numpy().max()
@@ -59,11 +59,11 @@ def _coded(ids: pl.Series) -> IdColumn:
     )
 
 
-def _times(table: Table, options: Options) -> pl.Series:
+def _times(table: Table) -> pl.Series:
     if "timestamp" not in table.layout.columns:
         return pl.Series(np.full(len(table), times.UNTIMED))
     text = table.text("timestamp")
-    moments = dates.parse_times(table, text, options)
+    moments = dates.parse_times(table, text)
     table.reject(text, moments.is_null() & (text != ""), "is not a date or a Unix time")
     table.reject(text, moments > times.latest_allowed(), "is over a day in the future")
     table.reject(text, moments < times.EARLIEST, "is before the year 1800")

@@ -18,6 +18,7 @@ from penchant.files.options import Options
 
 class Table:
     def __init__(self, content: bytes, options: Options) -> None:
+        self.options = options
         self.grid, self.layout = _laid_out(formats.read(content, options), options)
         grid, header = self.grid, self.layout.header
         self._rows = grid.rows.filter(pl.col("line") >= self.layout.first_line)

@@ -10,7 +10,7 @@ from penchant.files.table import Table
 def read(text, stored=(), encoding="utf-8", **options):
     options = Options(**{"kind": Kind.ITEMS} | options)
     table = Table(text.encode(encoding), options)
-    found = descriptions.read(table, options, dict(stored))
+    found = descriptions.read(table, dict(stored))
     table.refuse_bad_rows()
     return list(found.between(0, len(found))), found.types
 

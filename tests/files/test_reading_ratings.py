@@ -25,7 +25,7 @@ OBJECTS = [dict(zip(("user", "item", "rating", "timestamp"), row, strict=True)) 
 def read(content, **options):
     options = Options(**options)
     table = Table(content.encode() if isinstance(content, str) else content, options)
-    found = ratings.read(table, options, Scale(0, 5), is_scale_set=False)
+    found = ratings.read(table, Scale(0, 5), is_scale_set=False)
     table.refuse_bad_rows()
     new = found.every.at(found.standing)
     ids = ([column.distinct[code] for code in column.codes] for column in (new.users, new.items))

@@ -4,9 +4,9 @@ import pytest
 
 from penchant import importing
 from penchant.errors import Conflict, InvalidInput
-from penchant.files.options import Kind, Options
+from penchant.files.options import Kind
 from penchant.store import imports, reset, tables
-from tests.support.in_process import as_csv, import_text, two_camps
+from tests.support.in_process import as_csv, import_text, plan_import, two_camps
 from tests.support.servers import eventually
 
 
@@ -75,7 +75,7 @@ def test_a_bad_row_stops_everything_even_the_scale(database):
 
 
 def test_bad_rows_are_set_aside_as_inert_text(database, tmp_path):
-    job = importing.read(database, b"u,a,1\n=SUM(A1),b,x\nu,c,2", Options(skip_bad=True))
+    job = plan_import(database, "u,a,1\n=SUM(A1),b,x\nu,c,2", skip_bad=True)
     job.run(lambda done: None)
     job.table.write_bad_rows(tmp_path / "bad.csv")
     assert (job.summary()["bad"], count(database, "ratings")) == (1, 2)
@@ -111,14 +111,14 @@ def test_killed_before_its_commit_an_import_leaves_nothing(database, monkeypatch
 def test_killed_after_its_commit_an_import_is_finished_by_the_next_api(database, start_api):
     ratings = two_camps(2, 3)
     with pytest.raises(Killed):
-        importing.read(database, as_csv(ratings).encode(), Options()).run(die)
+        plan_import(database, as_csv(ratings)).run(die)
     assert count(database, "ratings") == 3
     api = start_api()
     eventually(lambda: len(api.stored()) == len(ratings))
 
 
 def test_an_item_deleted_during_an_import_stays_deleted(database, api):
-    job = importing.read(database, as_csv((user, "a", 3) for user in range(9)).encode(), Options())
+    job = plan_import(database, as_csv((user, "a", 3) for user in range(9)))
     job.run(lambda done: api.delete("/items/a"))
     assert api.stored() == {}
 

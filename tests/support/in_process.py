@@ -9,6 +9,7 @@ from app.main import create_app
 from cli import foreground
 from penchant import importing
 from penchant.files.options import Options
+from penchant.files.table import Table
 from penchant.store import schema
 from tests.support.deployment import ADMIN_KEY
 from tests.support.servers import eventually
@@ -50,8 +51,12 @@ class Api(TestClient):
         eventually(lambda: self.ok("GET", "/status")["model"] == version)
 
 
+def plan_import(database, text, **options):
+    return importing.plan(database, Table(text.encode(), Options(**options)))
+
+
 def import_text(database, text, **options):
-    job = importing.read(database, text.encode(), Options(**options))
+    job = plan_import(database, text, **options)
     job.run(lambda done: None)
     return job.summary()
 

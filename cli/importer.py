@@ -1,0 +1,64 @@
+"""An import from the terminal: its progress, its bad-rows file and its summary."""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from cli import output
+from penchant.files.options import Options
+from penchant.files.table import Table
+
+
+def run(file: Path, options: Options, *, dry_run: bool, as_json: bool) -> None:
+    content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    # Splitting the file overlaps with loading the database's libraries, which takes as long.
+    splitting = ThreadPoolExecutor(1).submit(Table, content, options)
+    del content
+    from cli.session import opened
+    from penchant import importing
+    from penchant.config import Config
+
+    config = Config.from_environment()
+    with opened(config) as database, output.progress() as report:
+        report("reading", 0)
+        job = importing.plan(database, splitting.result())
+        summary = job.summary()
+        if dry_run:
+            summary["preview"] = job.preview()
+        else:
+            job.check()
+            if summary["bad"]:
+                summary["bad_rows_file"] = str(_set_bad_rows_aside(job.table, config.make_home()))
+            job.run(lambda done: report("writing", done))
+    output.result(as_json, summary, _describe(summary))
+    job.check()  # A dry run shows its preview first, and then fails as the import would.
+
+
+def _set_bad_rows_aside(table: Table, home: Path) -> Path:
+    path = home / f"bad-rows-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}.csv"
+    table.write_bad_rows(path)
+    return path
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    verb = "Would import" if "preview" in summary else "Imported"
+    headline = f"{verb} {summary['accepted']:,} {summary['kind']}"
+    if "scale" in summary:
+        headline += f" by {summary['users']:,} users of {summary['items']:,} items"
+        headline += f", on the scale {summary['scale']}"
+    details = {
+        "Read as": f"{summary['format']}, with data from line {summary['first_line']}",
+        "Columns": ", ".join(f"{name}={label}" for name, label in summary["columns"].items()),
+        "Ignored columns": ", ".join(summary["ignored_columns"]),
+        "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
+        "Repeated rows, where the latest won": summary["duplicates"],
+        "Zeros skipped": summary.get("zeros_skipped"),
+        "Items hidden as not in the file": summary.get("hidden_by_sync"),
+        "Bad rows": summary["bad"],
+        "Set aside in": summary.get("bad_rows_file"),
+    }
+    lines = [f"  {label}: {output.printable(value)}" for label, value in details.items() if value]
+    preview = ["", output.table(summary["preview"])] if summary.get("preview") else []
+    return "\n".join([f"{headline}.", *lines, *preview])
