@@ -110,19 +110,13 @@ class GuardedRoute(APIRoute):
 
 
 async def _authorize(call: Call, role: Role) -> None:
-    scheme, _, key = call.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise _unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
-    service = call.service
-    await service.catch_up()
-    if (granted := service.role_of(key.strip())) is None:
-        raise _unauthorized("The key is unknown or revoked.")
+    authorization = call.headers.get("authorization", "")
+    if (granted := await call.service.role_of(authorization)) is None:
+        advice = "send a valid one as the header `Authorization: Bearer KEY`"
+        problem = "is unknown or revoked" if authorization else "is missing"
+        raise HTTPException(401, f"The key {problem}; {advice}.", {"WWW-Authenticate": "Bearer"})
     call.role = granted
     call.require(role)
-
-
-def _unauthorized(detail: str) -> HTTPException:
-    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
 def _check_address(call: Call, parameters: set[str]) -> None:

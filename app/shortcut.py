@@ -1,7 +1,7 @@
 """A short way to the commonest request: a plain `GET /recommend/{user}` with a good key.
 
-FastAPI's routing and validation take longer than ranking does. Whatever is not plainly valid goes
-the long way, so that every check and every error is still written once, in the route and its guard.
+FastAPI's routing and validation take longer than ranking does. This refuses nothing: whatever is
+not plainly valid goes the long way, and gets its error from the route or its guard.
 """
 
 import re
@@ -10,7 +10,6 @@ import time
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app import metrics, problems
-from app.live.service import Service
 from app.routes import lists
 from penchant import limits
 from penchant.errors import Unavailable
@@ -48,12 +47,8 @@ class Shortcut:
 async def _answer(scope: Scope) -> bytes | None:
     if scope.get("method") != "GET" or not (path := _PLAIN_PATH.fullmatch(scope["path"])):
         return None
-    k = _LENGTHS.get(scope["query_string"])
-    credentials = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
-    if k is None or not credentials.startswith(b"Bearer "):
-        return None
-    service: Service = scope["state"]["service"]
-    await service.catch_up()
-    if service.role_of(credentials.removeprefix(b"Bearer ").decode("latin-1")) is None:
+    k, service = _LENGTHS.get(scope["query_string"]), scope["state"]["service"]
+    header = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
+    if k is None or await service.role_of(header.decode("latin-1")) is None:
         return None
     return await lists.list_as_json(service, path[1], k)

@@ -35,6 +35,9 @@ def import_file(
     separator: Annotated[str | None, Option(help="Between cells: any text, tab or space.")] = None,
     encoding: Annotated[str | None, Option(help="Unless it is UTF-8, UTF-16 or Latin-1.")] = None,
     sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+    ] = None,
     sync: Annotated[bool, Option("--sync", help="Hide items that are not in the file.")] = False,
     force: Annotated[bool, Option("--force", help="Let --sync hide over a fifth of them.")] = False,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Set bad rows aside in a file.")] = False,
@@ -48,9 +51,21 @@ def import_file(
     Example: penchant import movies.dat --kind items --columns item=1,title=2,genres=3
     """
     options = Options(
-        kind, _pairs("--columns", columns), _pairs("--types", types), scale, zero, dates, decimal,
-        separator, encoding, sheet, skip_bad, sync, force,
-    )  # fmt: skip
+        kind=kind,
+        columns=_pairs("--columns", columns),
+        types=_pairs("--types", types),
+        scale=scale,
+        zero=zero,
+        dates=dates,
+        decimal=decimal,
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+        header=header,
+        skip_bad=skip_bad,
+        sync=sync,
+        force=force,
+    )
     from cli import importer
 
     importer.run(file, options, dry_run=dry_run, as_json=as_json)

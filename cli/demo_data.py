@@ -24,7 +24,7 @@ def prepare() -> None:
         note("Generating made-up films and ratings, and training; the first run also compiles")
         for kind, frame in _generate().items():
             content = frame.write_csv().encode()
-            importing.plan(database, Table(content, Options(kind))).run(lambda done: None)
+            importing.plan(database, Table(content, Options(kind=kind))).run(lambda done: None)
         note(foreground.describe(foreground.train(config, database)))
 
 

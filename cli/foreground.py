@@ -20,7 +20,7 @@ def train(config: Config, database: Database) -> versions.Version | None:
         job = _claim(database, report)
         try:
             job = retrain.run(database, registry, job, report)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):  # Whoever stops it wants no worker to go on.
             with suppress(Conflict), database.writing() as transaction:
                 jobs.cancel(transaction, job.id)
             raise

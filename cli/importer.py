@@ -54,6 +54,7 @@ def _describe(summary: dict[str, Any]) -> str:
         "Ignored columns": ", ".join(summary["ignored_columns"]),
         "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
         "Repeated rows, where the latest won": summary["duplicates"],
+        "Dropped, as their items were deleted": summary.get("dropped"),
         "Zeros skipped": summary.get("zeros_skipped"),
         "Items hidden as not in the file": summary.get("hidden_by_sync"),
         "Bad rows": summary["bad"],

@@ -34,9 +34,9 @@ def set_up() -> None:
         threading.Thread(target=stop_with_parent, daemon=True).start()
 
 
-def exit_on_sigterm() -> None:
+def exit_on_sigterm(status: int = 0) -> None:
     """So that `finally` blocks run."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(status))
 
 
 def run_worker() -> None:

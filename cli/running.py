@@ -74,7 +74,7 @@ def worker(
     from penchant.store import workers
 
     with opened(finish_imports=False) as database, database.reading() as connection:
-        count = workers.live_hosts(connection).count(socket.gethostname())
+        count = sum(each.host == socket.gethostname() for each in workers.live(connection))
     text = "A worker is running on this host." if count else "No worker is running on this host."
     output.result(as_json, {"workers": count}, text)
     raise typer.Exit(0 if count else 1)
@@ -90,10 +90,11 @@ def train(
 
     Example: penchant train --json
     """
-    from cli import foreground
+    from cli import foreground, processes
     from cli.session import opened
     from penchant.config import Config
 
+    processes.exit_on_sigterm(status=1)
     config = Config.from_environment()
     with opened(config) as database:
         version = foreground.train(config, database)

@@ -21,6 +21,9 @@ class IdColumn(NamedTuple):
         codes = np.array([places.setdefault(each, len(places)) for each in ids], np.int32)
         return cls(list(places), codes)
 
+    def spelled_out(self) -> list[str]:
+        return [self.distinct[code] for code in self.codes.tolist()]
+
     def at(self, rows: Longs) -> Self:
         """These rows only, spelling out only the ids that they use."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)

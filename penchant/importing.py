@@ -14,7 +14,7 @@ from penchant.files import descriptions, ratings
 from penchant.files.options import Kind
 from penchant.files.table import Table
 from penchant.settings import Scale, Settings
-from penchant.store import attribute_types, entities, imports, settings, tables
+from penchant.store import attribute_types, entities, ids, imports, settings, tables
 from penchant.store.database import Database
 from penchant.store.imports import Chunk, ChunkKind
 from penchant.store.transaction import Transaction
@@ -91,24 +91,30 @@ class RatingsImport(Import):
             raise InvalidInput(f"--scale: {error}.") from None
         is_set = bool(options.scale) or "scale" in stored.model_fields_set
         self._rows = ratings.read(table, self._scale, is_scale_set=is_set)
+        items, standing = self._rows.every.items, self._rows.standing
+        with database.reading() as connection:
+            deleted = ids.deleted_among(connection, items.distinct)
+        is_deleted = np.array([item in deleted for item in items.distinct], np.bool_)
+        self._standing = standing[~is_deleted[items.codes[standing]]]
 
     def preview(self) -> list[dict[str, Any]]:
-        first = self._rows.every.at(np.sort(self._rows.standing)[:PREVIEW_ROWS])
-        return [
-            {
-                "user": first.users.distinct[first.users.codes[row]],
-                "item": first.items.distinct[first.items.codes[row]],
-                "rating": float(first.values[row]),
-                "timestamp": times.to_iso_if_timed(int(first.times[row])),
-            }
-            for row in range(len(first))
-        ]
+        first = self._rows.every.at(np.sort(self._standing)[:PREVIEW_ROWS])
+        moments = map(times.to_iso_if_timed, first.times.tolist())
+        columns = (
+            first.users.spelled_out(),
+            first.items.spelled_out(),
+            first.values.tolist(),
+            moments,
+        )
+        names = "user", "item", "rating", "timestamp"
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _details(self) -> dict[str, Any]:
-        every, standing = self._rows.every, self._rows.standing
+        every, standing = self._rows.every, self._standing
         return {
             "accepted": len(standing),
             "duplicates": self._rows.duplicates,
+            "dropped": len(self._rows.standing) - len(standing),
             "zeros_skipped": self._rows.zeros_skipped,
             "users": int(np.count_nonzero(np.bincount(every.users.codes[standing]))),
             "items": int(np.count_nonzero(np.bincount(every.items.codes[standing]))),
@@ -117,8 +123,8 @@ class RatingsImport(Import):
 
     def _chunks(self) -> Iterator[Chunk]:
         size = RATINGS_PER_EMBEDDED_CHUNK if self.database.file else RATINGS_PER_SERVER_CHUNK
-        for start in range(0, len(self._rows.standing), size):
-            places = self._rows.standing[start : start + size]
+        for start in range(0, len(self._standing), size):
+            places = self._standing[start : start + size]
             yield imports.ratings_chunk(self._rows.every.at(places), places)
 
     def _declare(self, transaction: Transaction) -> None:
@@ -143,6 +149,11 @@ class DescriptionsImport(Import):
 
     def check(self) -> None:
         super().check()
+        if self._absent and self.table.misshapen_count:
+            raise InvalidInput(
+                "--sync cannot tell which items are missing while rows cannot be split into their "
+                "cells, so nothing was imported; run without --skip-bad to see the first."
+            )
         if len(self._absent) > SYNC_HIDES_AT_MOST * len(self._visible) and not self.options.force:
             raise InvalidInput(
                 f"--sync would hide {len(self._absent):,} of {len(self._visible):,} items, over a "

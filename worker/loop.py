@@ -19,7 +19,7 @@ from worker import retrain, schedule
 POLL_SECONDS = 0.2
 CHORE_SECONDS = 1.0
 HEARTBEAT_SECONDS = 5.0
-LOST_AFTER_SECONDS = 10.0  # Time for another host's worker to publish its copy.
+LOST_AFTER_SECONDS = 3 * HEARTBEAT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ class Worker:
         self._config, self._database, self._registry = config, database, registry
         self._name = socket.gethostname(), os.getpid()
         self._stopping = threading.Event()
-        self._model_seen_at = time.monotonic()
+        self._model_held: int | None = None
+        self._missing: tuple[int, float] | None = None  # a version, and since when
 
     def run(self) -> None:
         """Until interrupted, when a running job is handed back for the next worker."""
@@ -39,42 +40,45 @@ class Worker:
         try:
             self._repeat(self._work, POLL_SECONDS)
         finally:
-            self._stopping.set()
+            self.stop()
             with suppress(Unavailable), self._database.writing() as transaction:
                 workers.leave(transaction, *self._name)
+
+    def stop(self) -> None:
+        self._stopping.set()
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while not self._stopping.is_set():
             try:
                 chore()
-            except (Unavailable, OSError) as error:
-                log.warning("%s", error)
+            except Exception as error:
+                log.warning("%s", error, exc_info=not isinstance(error, Unavailable | OSError))
                 self._stopping.wait(2)
             self._stopping.wait(seconds)
 
     def _beat(self) -> None:
         with self._database.writing() as transaction:
-            workers.beat(transaction, *self._name)
+            workers.beat(transaction, *self._name, self._model_held)
 
     def _replicate(self) -> None:
         """Keep every kept version both on this host and in Redis, whichever lost it."""
         with self._database.reading() as connection:
             kept = versions.kept(connection)
-        present = [self._registry.replicate(version.manifest) for version in kept]
-        if not kept or present[0]:
-            self._model_seen_at = time.monotonic()
-        self._registry.prune_files([version.manifest for version in kept])
+        held = [each.version for each in kept if self._registry.replicate(each.manifest)]
+        self._model_held = max(held, default=None)
+        self._registry.prune_files([each.manifest for each in kept])
 
     def _work(self) -> None:
         imports.finish_abandoned(self._database)
         with self._database.reading() as connection:
+            newest = next(iter(versions.kept(connection)), None)
             is_due = not imports.pending(connection) and schedule.is_due(
                 self._config.retrain_every,
                 shared_now(connection),
                 Counters.read(connection).rating_changes,
-                next(iter(versions.kept(connection)), None),
+                newest,
                 next(iter(jobs.recent(connection, 1)), None),
-                is_model_lost=time.monotonic() - self._model_seen_at > LOST_AFTER_SECONDS,
+                is_model_lost=self._is_lost(newest, workers.live(connection)),
             )
             if not (is_due or jobs.claimable(connection)):
                 return
@@ -84,6 +88,14 @@ class Worker:
             job = jobs.claim(transaction)
         if job:
             self._run(job)
+
+    def _is_lost(self, newest: versions.Version | None, live: list[workers.LiveWorker]) -> bool:
+        """No live worker has had a copy of the newest version for a while."""
+        if newest is None or any(each.model == newest.version for each in live):
+            self._missing = None
+        elif self._missing is None or self._missing[0] != newest.version:
+            self._missing = newest.version, time.monotonic()
+        return bool(self._missing and time.monotonic() - self._missing[1] > LOST_AFTER_SECONDS)
 
     def _run(self, job: jobs.Job) -> None:
         log.info("Job %d: retraining", job.id)
@@ -98,4 +110,3 @@ class Worker:
         else:
             outcome = f"model {ended.model}" if ended.model else "there are no ratings"
             log.info("Job %d %s: %s", job.id, ended.state, ended.error or outcome)
-        self._model_seen_at = time.monotonic()

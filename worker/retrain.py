@@ -54,7 +54,7 @@ def _retrain(
     manifest = registry.save(recommender.to_arrays())
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
-        version = versions.add(transaction, manifest, metrics, len(stored), rating_changes)
+        version = versions.add(transaction, manifest, metrics, len(stored))
         finished = jobs.succeed(transaction, job, version, rating_changes)
         kept = [each.manifest for each in versions.kept(transaction.connection)]
     registry.prune_files(kept)

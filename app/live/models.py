@@ -1,71 +1,56 @@
-"""Which recommender this process serves: the active model, or a stand-in while it has none."""
+"""Following the active model: it loads off the request path, and is swapped in whole."""
 
 import asyncio
 import logging
 import time
-from contextlib import suppress
-from typing import NamedTuple
 
-from app.live.shared_run import SharedRun
-from app.live.tastes import Tastes
-from penchant.errors import Unavailable, UnusableModel
+from app.live.stand_in import StandIn
+from app.live.tastes import Served
+from penchant.errors import UnusableModel
 from penchant.ranking.recommender import Recommender
 from penchant.registry.registry import Registry
-from penchant.store import ratings, settings
 from penchant.store.changes import Update
 from penchant.store.database import Database
-from penchant.store.transaction import Counters
 from penchant.store.versions import Version
 
 # Most models load within this time, so requests see a new one as soon as it is published.
 SWAP_GRACE_SECONDS = 0.04
 RETRY_SECONDS = 0.5
-RECOUNT_WAIT_SECONDS = 3.0
-# The stand-in is recounted after any change while that is cheap, and after 5% beyond.
-CHEAP_RECOUNT = 20_000
-RECOUNT_SHARE = 0.05
 
 log = logging.getLogger(__name__)
-
-
-class Served(NamedTuple):
-    version: int | None
-    recommender: Recommender
-    tastes: Tastes
 
 
 class Models:
     def __init__(self, database: Database, registry: Registry) -> None:
         self._database, self._registry = database, registry
-        self._serve(None, Recommender.blank())
+        self._serving: Served | StandIn = StandIn(database, 0)
         self.degraded: str | None = None
-        self._kept: list[Version] = []
         self._loader: asyncio.Task[None] | None = None
         self._grace_ends = 0.0
-        self._rating_changes = 0
-        self._recount_at = 0
-        self._recount = SharedRun(self._recount_stand_in, RECOUNT_WAIT_SECONDS)
 
     async def version(self) -> int | None:
         if (grace := self._grace_ends - time.monotonic()) > 0:
             await self.settle(grace)
-        return self._served.version
+        return self._version
 
     async def current(self) -> Served:
-        if await self.version() is None and self._is_stand_in_stale():
-            with suppress(Unavailable):  # An older count still makes a good list.
-                await self._recount()
-        return self._served
+        await self.version()
+        serving = self._serving
+        return await serving.current() if isinstance(serving, StandIn) else serving
 
     def apply(self, update: Update) -> None:
-        self._rating_changes = update.counters.rating_changes
-        if update.change.everything:
-            self._serve(self._served.version, self._served.recommender)
+        serving, everything = self._serving, update.change.everything
+        is_withdrawn = update.controls is not None and not update.controls.versions
+        if isinstance(serving, StandIn) and not everything:
+            serving.apply(update)
+        elif isinstance(serving, StandIn) or is_withdrawn:
+            self._serving = StandIn(self._database, update.counters.rating_changes)
+        elif everything:
+            self._serving = Served.of(self._database, serving.version, serving.recommender)
         else:
-            self._served.tastes.forget(update.change.users)
+            serving.tastes.forget(update.change.users)
         if update.controls:
-            self._kept = update.controls.versions
-            self._follow_active()
+            self._follow(update.controls.versions)
 
     async def settle(self, seconds: float) -> None:
         """Give a model that is loading this long to arrive."""
@@ -77,60 +62,39 @@ class Models:
             self._loader.cancel()
             self._loader = None
 
-    def _serve(self, version: int | None, recommender: Recommender) -> None:
-        self._served = Served(version, recommender, Tastes(self._database, recommender))
+    @property
+    def _version(self) -> int | None:
+        return None if isinstance(self._serving, StandIn) else self._serving.version
 
-    def _follow_active(self) -> None:
+    def _follow(self, kept: list[Version]) -> None:
         self.close()
-        active = next((each for each in self._kept if each.active), None)
-        if active is None:
-            self._serve(None, Recommender.blank())
-            self._recount_at, self.degraded = 0, None
-        elif active.version == self._served.version:
+        active = next((each for each in kept if each.active), None)
+        if active is None or active.version == self._version:
             self.degraded = None
         else:
             self._grace_ends = time.monotonic() + SWAP_GRACE_SECONDS
-            self._loader = asyncio.create_task(self._keep_loading(active))
+            self._loader = asyncio.create_task(self._keep_loading(active, kept))
 
-    async def _keep_loading(self, active: Version) -> None:
+    async def _keep_loading(self, active: Version, kept: list[Version]) -> None:
         while problem := await self._load(active):
             if problem != self.degraded:
                 log.warning("%s", problem)
             self.degraded = problem
-            for older in self._kept:
-                if self._served.version is None and older.version < active.version:
+            for older in kept:
+                if self._version is None and older.version < active.version:
                     await self._load(older)
             await asyncio.sleep(RETRY_SECONDS)
         self.degraded = None
-        await asyncio.to_thread(self._registry.prune_files, [each.manifest for each in self._kept])
+        await asyncio.to_thread(self._registry.prune_files, [each.manifest for each in kept])
 
     async def _load(self, version: Version) -> str | None:
         """Returns what went wrong, if anything did."""
         try:
             arrays = await asyncio.to_thread(self._registry.load, version.manifest)
-        except (UnusableModel, OSError) as error:
-            return f"Model {version.version} cannot be served. {error}"
-        self._serve(version.version, Recommender.from_arrays(arrays))
+            recommender = Recommender.from_arrays(arrays)
+        except Exception as error:
+            reason = error if isinstance(error, UnusableModel) else repr(error)
+            return f"Model {version.version} cannot be served. {reason}"
+        self._serving = Served.of(self._database, version.version, recommender)
         log.info("Serving model %d", version.version)
         return None
-
-    def _is_stand_in_stale(self) -> bool:
-        return self._served.version is None and self._rating_changes >= self._recount_at
-
-    async def _recount_stand_in(self) -> None:
-        if self._is_stand_in_stale():
-            counted = self._served
-            stand_in, recount_at = await asyncio.to_thread(self._count)
-            if self._served is counted:
-                self._serve(None, stand_in)
-                self._recount_at = recount_at
-
-    def _count(self) -> tuple[Recommender, int]:
-        with self._database.reading() as connection:
-            rating_changes = Counters.read(connection).rating_changes
-            tallies, scale = ratings.tallies(connection), settings.read(connection).scale
-        total = int(tallies.repeats.sum())
-        stand_in = Recommender.from_tallies(tallies) if total else Recommender.blank(sum(scale) / 2)
-        return stand_in, rating_changes + (
-            int(RECOUNT_SHARE * total) if total > CHEAP_RECOUNT else 1
-        )

@@ -1,8 +1,11 @@
 """One API process's view of the service, kept current by following the change log."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
+import logging
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing
 from typing import Self
 
 import numpy as np
@@ -22,7 +25,10 @@ from penchant.store import changes, imports, keys, schema
 from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
+ADOPT_SECONDS = 2.0
 FIRST_MODEL_SECONDS = 3.0
+
+log = logging.getLogger(__name__)
 
 
 class Service:
@@ -30,12 +36,15 @@ class Service:
         self.database = database
         self.write = Writer(database)
         self.models = Models(database, registry)
+        # Long computations queue here, so that they cannot take the threads that lists need.
+        self.slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
         self.catalogue = Catalogue()
         self.settings = Settings()
         given = config.admin_key
         self._given_key = {keys.digest(given.get_secret_value()): Role.ADMIN} if given else {}
         self._roles: dict[str, Role] = {}
         self._position = changes.NOWHERE
+        self._stopping = threading.Event()
         self._refresh = SharedRun(self._read_changes)
 
     @classmethod
@@ -47,13 +56,19 @@ class Service:
             registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
             service = cls(config, database, registry)
             stack.callback(service.write.close)
+            stack.callback(service.slow_lane.shutdown)
             stack.callback(service.models.close)
             _warm_kernels()
             await service._read_changes()
             await service.models.settle(FIRST_MODEL_SECONDS)
             await service.models.current()
-            for chore in (service._follow(), service._adopt_imports()):
-                stack.callback(asyncio.create_task(chore).cancel)
+            stack.callback(service._stopping.set)
+            # An idle process keeps up too, so that new models load before anyone asks.
+            for chore, seconds in (
+                (service.catch_up, FOLLOW_SECONDS),
+                (service._adopt_imports, ADOPT_SECONDS),
+            ):
+                stack.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
             yield service
 
     async def catch_up(self) -> None:
@@ -63,8 +78,13 @@ class Service:
             return
         await self._refresh()
 
-    def role_of(self, key: str) -> Role | None:
-        return self._roles.get(keys.digest(key))
+    async def role_of(self, authorization: str) -> Role | None:
+        """The role that an Authorization header grants just now."""
+        scheme, _, key = authorization.partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        await self.catch_up()
+        return self._roles.get(keys.digest(key.strip()))
 
     @property
     def listable(self) -> Flags:
@@ -94,27 +114,24 @@ class Service:
         rebuilt.update(update.counters.item, (), update.items)
         return update, rebuilt
 
-    async def _follow(self) -> None:
-        """An idle process keeps up too, so that new models load before anyone asks."""
-        while True:
-            await asyncio.sleep(FOLLOW_SECONDS)
-            with suppress(Unavailable):
-                await self.catch_up()
-
     async def _adopt_imports(self) -> None:
-        stopping = False
-
         def stop_if_asked() -> None:
-            if stopping:
+            if self._stopping.is_set():
                 raise Unavailable("The service is stopping.")
 
+        await asyncio.to_thread(imports.finish_abandoned, self.database, stop_if_asked)
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
         try:
-            while True:
-                with suppress(Unavailable):
-                    await asyncio.to_thread(imports.finish_abandoned, self.database, stop_if_asked)
-                await asyncio.sleep(2)
-        finally:
-            stopping = True
+            await chore()
+        except Unavailable:
+            pass  # Requests report it.
+        except Exception:
+            log.exception("A background task failed, and will be tried again")
+            await asyncio.sleep(5)
+        await asyncio.sleep(seconds)
 
 
 def _warm_kernels() -> None:

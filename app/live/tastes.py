@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Collection, Set
+from typing import NamedTuple, Self
 
 from app.live.shared_run import SharedRun
 from penchant.ranking.recommender import Recommender, Taste
@@ -72,3 +73,15 @@ class Tastes:
         user_id, taste = self._entries.pop(user)
         del self._names[user_id]
         self._bytes -= _BYTES_PER_USER + taste.seen.nbytes
+
+
+class Served(NamedTuple):
+    """A recommender with its cache."""
+
+    version: int | None
+    recommender: Recommender
+    tastes: Tastes
+
+    @classmethod
+    def of(cls, database: Database, version: int | None, recommender: Recommender) -> Self:
+        return cls(version, recommender, Tastes(database, recommender))

@@ -1,9 +1,9 @@
 """Settings, status, metrics and health."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Body, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
@@ -48,7 +48,7 @@ async def status(call: Call) -> Status:
         with call.service.database.reading() as connection:
             return ratings.counts(connection)
 
-    counts, models = await asyncio.to_thread(count), call.service.models
+    counts, models = await run_in_threadpool(count), call.service.models
     return Status(**counts, model=await models.version(), degraded=models.degraded)
 
 

@@ -19,6 +19,7 @@ from penchant.store.database import Database
 router = new_router("Recommendations")
 
 _USERS_PER_READ = 200
+_QUICK_PAIRS = 20
 
 
 class Pair(Strict):
@@ -48,8 +49,10 @@ Pairs = Annotated[list[Pair], *fields.rows_of(Pair, [{"user": "ada", "item": "al
 @router.post("/predict", openapi_extra=needs(Role.READ))
 async def predict(call: Call, pairs: Pairs) -> Predictions:
     """How each user would rate each item. Unknown ids fall back on biases."""
-    served = await call.service.models.current()
-    return await asyncio.to_thread(_predict, call.service.database, served.recommender, pairs)
+    service, loop = call.service, asyncio.get_running_loop()
+    served = await service.models.current()
+    lane = service.slow_lane if len(pairs) > _QUICK_PAIRS else None
+    return await loop.run_in_executor(lane, _predict, service.database, served.recommender, pairs)
 
 
 def _predict(database: Database, recommender: Recommender, pairs: list[Pair]) -> Predictions:

@@ -34,7 +34,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("key", sa.Integer(), nullable=False),
         sa.Column("rating_changes", sa.BigInteger(), nullable=False),
-        sa.Column("deletions", sa.BigInteger(), nullable=False),
+        sa.Column("id_epoch", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("installation"),
     )
     op.create_table(
@@ -50,6 +50,12 @@ def upgrade() -> None:
         sa.Column("staged_at", sa.BigInteger(), nullable=False),
         sa.Column("payload", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("import_id", "number"),
+    )
+    op.create_table(
+        "import_overrides",
+        sa.Column("arrival", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("arrival"),
     )
     op.create_table(
         "imports",
@@ -104,7 +110,6 @@ def upgrade() -> None:
         sa.Column("manifest", sa.JSON(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("ratings", sa.BigInteger(), nullable=False),
-        sa.Column("rating_changes", sa.BigInteger(), nullable=False),
         sa.Column("active", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("pinned", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("version"),
@@ -122,7 +127,7 @@ def upgrade() -> None:
     op.create_table(
         "settings",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("value", sa.JSON(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -139,6 +144,7 @@ def upgrade() -> None:
         sa.Column("host", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("process", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.Column("model", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("host", "process"),
     )
     zeros = dict.fromkeys(counters.c.keys(), 0)

@@ -21,7 +21,11 @@ _ZONE = r"(?i)(?<rest>.*:\d\d\S*?)\s*(?:UTC|GMT)?(?<sign>[-+])(?<hours>\d\d?):?(
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
 _NUMERIC_DAY = re.compile(r"\d\d?([-/.]) ?\d\d?\1 ?(\d{4}|\d\d)")
 _PLAIN_DAYS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y"]
-_DAY_ORDERS = {Dates.DAY_FIRST: "%d %m", Dates.MONTH_FIRST: "%m %d"}
+_DAY_ORDERS = {
+    Dates.DAY_FIRST: ["%d %m %Y", "%d %m %y"],
+    Dates.MONTH_FIRST: ["%m %d %Y", "%m %d %y"],
+    Dates.YEAR_FIRST: ["%y %m %d"],
+}
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
 
 
@@ -37,18 +41,23 @@ def parse_times(table: Table, text: pl.Series) -> pl.Series:
 def _from_numbers(table: Table, text: pl.Series, counts: pl.Series) -> pl.Series:
     dates = table.options.dates
     if dates is not Dates.UNIX and counts.count():
-        if counts.is_between(19_000_101, 21_001_231).all():
+        if _most(counts.is_between(19_000_101, 21_001_231)):
             return text.str.to_datetime("%Y%m%d", strict=False, time_unit="us").cast(pl.Int64)
         if dates is Dates.SPREADSHEET:
             seconds = ((counts - _SPREADSHEET_EPOCH) * 86_400).round()
             return (seconds * times.SECOND).cast(pl.Int64, strict=False)
-        if counts.is_between(30_000, 60_000).all():
+        if _most(counts.is_between(30_000, 60_000)):
             row = counts.is_not_null().arg_true()[0]
             advice = "--dates spreadsheet or --dates unix"
             raise table.ambiguity(text, row, "count days or seconds", advice)
     count = pl.lit(counts)
     unit = pl.when(count.abs() >= times.MILLISECONDS_FROM).then(1000).otherwise(times.SECOND)
     return pl.select((count * unit).round().cast(pl.Int64, strict=False)).to_series()
+
+
+def _most(flags: pl.Series) -> bool:
+    """One odd cell must not change how a whole column reads."""
+    return 2 * flags.sum() > flags.count()
 
 
 def parse_written(table: Table, text: pl.Series) -> pl.Series:
@@ -71,29 +80,37 @@ def parse_written(table: Table, text: pl.Series) -> pl.Series:
 def _days(table: Table, text: pl.Series) -> pl.Series:
     """Days since 1970. Each spelling is read once, and even a large file has few."""
     spellings = text.filter(text.str.contains(r"\d")).unique(maintain_order=True).to_list()
-    dates = table.options.dates
-    orders = [dates] if dates in _DAY_ORDERS else list(_DAY_ORDERS)
-    readings = [[_day(each, _DAY_ORDERS[order]) for each in spellings] for order in orders]
-    readings.sort(key=lambda days: days.count(None))
-    best, other = readings[0], readings[-1]
-    pairs = list(zip(spellings, best, other, strict=True))
-    # The order is settled if some dates read only one way, and none only the other way.
-    is_settled = best.count(None) < other.count(None) and not any(
-        one is None and two is not None for _, one, two in pairs
-    )
-    doubtful = [each for each, one, two in pairs if None not in (one, two) and one != two]
-    if doubtful and not is_settled:
-        row, advice = text.index_of(doubtful[0]) or 0, "--dates day-first or --dates month-first"
-        raise table.ambiguity(text, row, "have the day or the month first", advice)
+    readings = {
+        order: [_day(each, _DAY_ORDERS[order]) for each in spellings]
+        for order in _possible_orders(spellings, table.options.dates)
+    }
+    best = min(readings.values(), key=lambda days: days.count(None))
+    for other in readings.values():
+        pairs = list(zip(spellings, best, other, strict=True))
+        # The other order is ruled out if it reads fewer dates, and none that only it can read.
+        is_ruled_out = other.count(None) > best.count(None) and not any(
+            one is None and two is not None for _, one, two in pairs
+        )
+        doubtful = [each for each, one, two in pairs if None not in (one, two) and one != two]
+        if doubtful and not is_ruled_out:
+            row, advice = (
+                text.index_of(doubtful[0]) or 0,
+                " or ".join(f"--dates {each}" for each in readings),
+            )
+            raise table.ambiguity(text, row, "be more than one date", advice)
     return text.replace_strict(spellings, best, default=None, return_dtype=pl.Int64)
 
 
-def _day(spelling: str, numeric_order: str) -> int | None:
+def _possible_orders(spellings: list[str], given: Dates | None) -> list[Dates]:
+    if given in _DAY_ORDERS:
+        return [given]
+    is_like_iso = any(re.fullmatch(r"\d\d-\d\d-\d\d", each) for each in spellings)
+    return list(_DAY_ORDERS) if is_like_iso else [Dates.DAY_FIRST, Dates.MONTH_FIRST]
+
+
+def _day(spelling: str, numeric_patterns: list[str]) -> int | None:
     spelling = _WEEKDAY.sub("", spelling)
-    if _NUMERIC_DAY.fullmatch(spelling):
-        patterns = [f"{numeric_order} %Y", f"{numeric_order} %y"]
-    else:
-        patterns = _PLAIN_DAYS
+    patterns = numeric_patterns if _NUMERIC_DAY.fullmatch(spelling) else _PLAIN_DAYS
     spelling = re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b", "", spelling)
     spelling = re.sub(r"(?i)\b(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]*", r"\1", spelling)
     words = " ".join(re.split(r"[-/., ]+", spelling.strip(".")))

@@ -78,6 +78,11 @@ def _split_quoted(lines: list[str], separator: str) -> tuple[pl.DataFrame, dict[
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
+                spanned = lines[done : start + reader.line_num]
+                if len(spanned) > 1 and all(
+                    each.count("\t") == len(row) - 1 > 0 for each in spanned
+                ):
+                    raise csv.Error("two stray quotes join whole rows")
                 numbers.append(done + 1)
                 cells.append(row)
                 done = start + reader.line_num

@@ -125,6 +125,8 @@ def _objects(parsed: dict[int, Any], format_name: str, unit: str) -> Grid:
     for number, row in parsed.items():
         if isinstance(row, dict):
             cells.append([_as_text(row[name]) if name in row else None for name in names])
+            if any(type(value) is float and abs(value) >= 2**63 for value in row.values()):
+                unreadable[number] = "it holds a number too long to keep exactly; put it in quotes"
         else:
             cells.append([_as_text(row) or "null"])
             unreadable[number] = "it is not one JSON object"

@@ -14,6 +14,7 @@ OPTIONAL = {Kind.RATINGS: ["timestamp"], Kind.ITEMS: ["hidden"], Kind.USERS: []}
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _ROW_NUMBERS = {"", "id", "index", "unnamed0"}
+_NOT_AN_ITEM = re.compile("comment|review|text|note|order|session|invoice|rating|user|date|time")
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,13 @@ def _find_header(grid: Grid, options: Options) -> tuple[list[str] | None, int, i
         for line, cells in sample
         if sum(map(bool, cells)) >= min(2, width, most_filled)
     ]
-    for place, (line, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if _names_columns(cells, options) and (place == 0 or not any(map(_is_number, cells))):
-            return cells, line + 1, len(cells)
     (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
-    if _stands_out_as_header(first, rest):
-        return first, line + 1, len(first)
+    if options.header is not False:
+        for place, (number, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+            if _names_columns(cells, options) and (place == 0 or not any(map(_is_number, cells))):
+                return cells, number + 1, len(cells)
+        if options.header or _stands_out_as_header(line, first, rest, options):
+            return first, line + 1, len(first)
     # A short first row that holds a number is broken data, not a title.
     starts = [line, *(line for line, cells in sample if _is_number(cells[0]))]
     return None, min(starts), width
@@ -80,14 +82,28 @@ def _names_columns(cells: list[str], options: Options) -> bool:
     return int(place) - 1 in found if place.isdecimal() else bool(found)
 
 
-def _stands_out_as_header(first: list[str], rest: list[list[str]]) -> bool:
+def _stands_out_as_header(
+    line: int, first: list[str], rest: list[list[str]], options: Options
+) -> bool:
     """It holds no digit, and heads a column of numbers."""
     if not rest or any(re.search(r"\d", cell) for cell in first):
         return False
     numbers = Counter(
         index for cells in rest for index, cell in enumerate(cells) if _is_number(cell)
     )
-    return any(cell and numbers[index] > 0.9 * len(rest) for index, cell in enumerate(first))
+    headed = [
+        index for index, cell in enumerate(first) if cell and numbers[index] > 0.9 * len(rest)
+    ]
+    id_place = options.columns.get(REQUIRED[options.kind][0], "")
+    # A word among ratings or numeric ids cannot be data, but one among attributes can.
+    if (
+        headed
+        and options.kind is not Kind.RATINGS
+        and id_place.isdecimal()
+        and int(id_place) - 1 not in headed
+    ):
+        raise InvalidInput(f"Line {line} could be a header or data; say --header or --no-header.")
+    return bool(headed)
 
 
 def _is_number(cell: str) -> bool:
@@ -134,12 +150,11 @@ def _map_attributes(columns: dict[str, int], header: list[str]) -> None:
 
 
 def _map_item_by_elimination(columns: dict[str, int], header: list[str]) -> None:
-    """Items go by endless names. The only column left, or the only id left, must be theirs."""
+    """Items go by endless names, so the only column left is theirs unless it is plainly not."""
     plain = map(headings.plain, _unclaimed(header, columns))
-    left = {index: each for index, each in enumerate(plain) if each not in _ROW_NUMBERS}
-    found = [index for index, each in left.items() if len(left) == 1 or each.endswith("id")]
-    if len(found) == 1:
-        columns["item"] = found[0]
+    left = [(index, each) for index, each in enumerate(plain) if each not in _ROW_NUMBERS]
+    if len(left) == 1 and not _NOT_AN_ITEM.search(left[0][1]):
+        columns["item"] = left[0][0]
 
 
 def _unclaimed(header: list[str], columns: dict[str, int]) -> list[str]:

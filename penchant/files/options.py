@@ -20,6 +20,7 @@ class Zero(StrEnum):
 class Dates(StrEnum):
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
+    YEAR_FIRST = "year-first"
     UNIX = "unix"
     SPREADSHEET = "spreadsheet"
 
@@ -29,7 +30,7 @@ class Decimal(StrEnum):
     COMMA = "comma"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     kind: Kind = Kind.RATINGS
     columns: dict[str, str] = field(default_factory=dict)  # to a header name or a position
@@ -41,6 +42,7 @@ class Options:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    header: bool | None = None
     skip_bad: bool = False
     sync: bool = False
     force: bool = False

@@ -31,6 +31,7 @@ class Table:
         unreadable = self.lines.is_in(list(grid.unreadable))
         self._reject_rows(unreadable, lambda row: grid.unreadable[self.lines[row]])
         self._reject_overlong_rows()
+        self.misshapen_count = self.bad_count  # rows in which no cell can be trusted
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -41,7 +42,7 @@ class Table:
         column = self._rows["cells"].list.get(index, null_on_oob=True)
         column = column.alias(self.layout.label(index))
         self.reject(column, column.str.contains("\0", literal=True), "holds a NUL character")
-        return column if self.grid.names else column.fill_null("")
+        return column
 
     def ids(self, role: str) -> pl.Series:
         ids = self.text(role).fill_null("")

@@ -40,7 +40,7 @@ def is_intact(path: Path, manifest: Manifest) -> bool:
 
 def unpack(path: Path, manifest: Manifest) -> NamedArrays:
     """Map the file into memory, where all of a host's processes share one copy of it."""
-    if manifest.format != FORMAT:
+    if manifest.format > FORMAT:
         raise UnusableModel("The model was written by a newer Penchant.")
     with path.open("rb") as file:
         # Copy-on-write, though nothing writes: read-only arrays would compile every kernel again.

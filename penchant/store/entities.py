@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, upd
 
 from penchant.attributes import Description
 from penchant.errors import NotFound, quoted
-from penchant.store import attribute_types, ids, ratings
+from penchant.store import attribute_types, ids, overrides, ratings
 from penchant.store.bulk import among
 from penchant.store.tables import deleted_items, items
 from penchant.store.transaction import Transaction
@@ -25,14 +25,22 @@ def page(connection: Connection, table: Table, after: int, limit: int) -> list[d
     return [dict(row) for row in connection.execute(query).mappings()]
 
 
-def save(transaction: Transaction, table: Table, descriptions: Sequence[Description]) -> None:
+def save(
+    transaction: Transaction,
+    table: Table,
+    descriptions: Sequence[Description],
+    *,
+    describes: bool = True,
+) -> None:
     attribute_types.check(transaction, table, descriptions)
-    apply(transaction, table, descriptions)
+    apply(transaction, table, descriptions, describes=describes)
+    overrides.note_described(transaction, table, descriptions)
 
 
 def patch(transaction: Transaction, table: Table, description: Description) -> None:
+    """Hiding an item that was only mentioned does not enter it in the catalogue."""
     get(transaction.connection, table, description.id)
-    save(transaction, table, [description])
+    save(transaction, table, [description], describes=bool(description.attributes))
 
 
 def apply(
@@ -40,6 +48,7 @@ def apply(
     table: Table,
     descriptions: Sequence[Description],
     *,
+    describes: bool = True,
     from_sync: bool = False,
 ) -> None:
     """Merge descriptions that are known to be valid into what is stored, in order."""
@@ -56,7 +65,7 @@ def apply(
         row = after[description.id]
         merged = row["attributes"] | description.attributes
         row["attributes"] = {name: value for name, value in merged.items() if value is not None}
-        row["described"] = True
+        row["described"] |= describes
         if description.hidden is not None:
             row.update(hidden=description.hidden, hidden_by_sync=False)
         elif from_sync and row["hidden_by_sync"]:
@@ -83,7 +92,8 @@ def erase(transaction: Transaction, table: Table, external_id: str) -> None:
     else:
         ratings.remove(transaction, user=external_id)
     transaction.execute(delete(table).where(table.c.id == internal_id))
-    transaction.counters.deletions += 1
+    transaction.counters.id_epoch += 1
+    overrides.note_erased(transaction, table, external_id)
 
 
 def _rows(
@@ -105,8 +115,11 @@ def _rewrite(transaction: Transaction, table: Table, rows: list[dict[str, Any]])
 
 def _forget_deletion(transaction: Transaction, item_ids: list[str]) -> None:
     """Writing an item on purpose brings it back, as a new item with no history."""
-    if transaction.counters.deletions:
-        digests = [ids.digest(item) for item in item_ids]
-        revived = among(transaction.connection, deleted_items.c.digest, digests)
-        forgotten = transaction.connection.execute(delete(deleted_items).where(revived))
-        transaction.counters.deletions += forgotten.rowcount
+    if revived := ids.deleted_among(transaction.connection, item_ids):
+        digests = [ids.digest(item) for item in revived]
+        transaction.execute(
+            delete(deleted_items).where(
+                among(transaction.connection, deleted_items.c.digest, digests)
+            )
+        )
+        transaction.counters.id_epoch += 1

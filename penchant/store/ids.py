@@ -1,7 +1,7 @@
 """The one place that turns callers' ids into internal ones, which start at 1."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 from sqlalchemy import Connection, Table, select
@@ -40,11 +40,11 @@ def digest(external_id: str) -> str:
     return hashlib.sha256(external_id.encode()).hexdigest()
 
 
-def deleted_among(connection: Connection, item_ids: Iterable[str]) -> set[str]:
-    by_digest = {digest(item): item for item in item_ids}
-    if not by_digest:
-        return set()
+def deleted_among(connection: Connection, item_ids: Collection[str]) -> set[str]:
     column = tables.deleted_items.c.digest
+    if not item_ids or connection.scalar(select(column).limit(1)) is None:
+        return set()
+    by_digest = {digest(item): item for item in item_ids}
     found = connection.scalars(select(column).where(among(connection, column, by_digest)))
     return {by_digest[each] for each in found}
 
@@ -58,17 +58,17 @@ class Mentions:
 
     def __init__(self) -> None:
         self._known: dict[Table, dict[str, int]] = {}
-        self._deletions = -1
+        self._epoch = -1
 
     def resolve(self, transaction: Transaction, table: Table, column: IdColumn) -> Ints:
         """An id for each row; `UNKNOWN` for a deleted item."""
-        if self._deletions != transaction.counters.deletions:
-            self._known, self._deletions = {}, transaction.counters.deletions
+        if self._epoch != transaction.counters.id_epoch:
+            self._known, self._epoch = {}, transaction.counters.id_epoch
         known = self._known.setdefault(table, {})
         missing = [each for each in column.distinct if each not in known]
         known.update(find(transaction.connection, table, missing))
         missing = [each for each in missing if each not in known]
-        if table is tables.items and transaction.counters.deletions:
+        if table is tables.items:
             known.update(dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN))
         known.update(create(transaction, table, [each for each in missing if each not in known]))
         return np.array([known[each] for each in column.distinct], np.int32).take(column.codes)

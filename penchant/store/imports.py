@@ -21,7 +21,8 @@ from penchant.errors import Conflict
 from penchant.feedback import IdColumn, NewRatings
 from penchant.store import entities, ids, ratings, tables
 from penchant.store.database import Database
-from penchant.store.tables import import_chunks, imports
+from penchant.store.overrides import Overrides
+from penchant.store.tables import import_chunks, import_overrides, imports
 from penchant.store.transaction import Transaction
 
 STAGING_EXPIRES = times.DAY
@@ -95,7 +96,7 @@ def commit(transaction: Transaction, import_id: str, chunk_count: int, row_count
     if _chunks_left(transaction.connection, [import_id]) != chunk_count:
         raise Conflict("The import took so long that its staged rows expired; nothing was written.")
     if chunk_count:
-        first_arrival = ratings.reserve_arrivals(transaction, row_count)
+        first_arrival = transaction.counters.take_arrivals(row_count)
         transaction.execute(insert(imports).values(id=import_id, first_arrival=first_arrival))
 
 
@@ -153,22 +154,26 @@ def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
     next_number = select(func.min(import_chunks.c.number)).where(is_own).scalar_subquery()
     taking = delete(import_chunks).where(is_own, import_chunks.c.number == next_number)
     chunk = transaction.execute(taking.returning(*import_chunks.c[Chunk._fields])).one()
-    if transaction.connection.scalar(select(next_number)) is None:
-        transaction.execute(delete(imports).where(imports.c.id == oldest.id))
+    overrides = Overrides(transaction.connection, oldest.first_arrival - 1)
     if chunk.kind == ChunkKind.RATINGS:
         new, places = _unpack_ratings(chunk.payload)
+        if len(standing := overrides.standing_ratings(new)) < len(new):
+            new, places = new.at(standing), places[standing]
         ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
     else:
-        descriptions = [Description(**each) for each in orjson.loads(chunk.payload)]
-        _apply_descriptions(transaction, ChunkKind(chunk.kind), descriptions)
+        _apply_descriptions(transaction, Chunk._make(chunk), overrides)
+    if transaction.connection.scalar(select(next_number)) is None:
+        transaction.execute(delete(imports).where(imports.c.id == oldest.id))
+        transaction.execute(delete(import_overrides).where(~select(imports).exists()))
     return True
 
 
-def _apply_descriptions(
-    transaction: Transaction, kind: ChunkKind, descriptions: list[Description]
-) -> None:
-    if kind is ChunkKind.ABSENT_ITEMS:
-        entities.hide_for_sync(transaction, [each.id for each in descriptions])
+def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overrides) -> None:
+    table = tables.users if chunk.kind == ChunkKind.USERS else tables.items
+    given = [Description(**each) for each in orjson.loads(chunk.payload)]
+    standing = overrides.standing_descriptions(table, given)
+    if chunk.kind == ChunkKind.ABSENT_ITEMS:
+        absent = [each.id for each in standing if not overrides.has_set_hidden(each.id)]
+        entities.hide_for_sync(transaction, absent)
     else:
-        table = tables.users if kind is ChunkKind.USERS else tables.items
-        entities.apply(transaction, table, descriptions, from_sync=kind is ChunkKind.SYNCED_ITEMS)
+        entities.apply(transaction, table, standing, from_sync=chunk.kind == ChunkKind.SYNCED_ITEMS)

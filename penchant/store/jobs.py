@@ -98,7 +98,7 @@ def claim(transaction: Transaction) -> Job | None:
     if (job := claimable(transaction.connection)) is None:
         return None
     if job.attempts >= MAX_ATTEMPTS:
-        error = f"Its worker died {job.attempts} times; it may be short of memory."
+        error = f"It was interrupted {job.attempts} times; its worker may be short of memory."
         _end(transaction, job, State.FAILED, error=error)
         return claim(transaction)
     now = shared_now(transaction.connection)

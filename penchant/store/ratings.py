@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, t
 from penchant.arrays import Longs
 from penchant.errors import InvalidRow
 from penchant.feedback import NewRatings, Ratings, Tallies, latest_of_each_pair
-from penchant.store import bulk, ids, settings
+from penchant.store import bulk, ids, overrides, settings
 from penchant.store.tables import items, ratings, users
 from penchant.store.transaction import Transaction
 
@@ -46,14 +46,8 @@ def save(transaction: Transaction, new: NewRatings) -> Outcome:
         if not scale.holds(rating):
             advice = "PATCH /settings changes it"
             raise InvalidRow(index, "rating", f"{rating:g} is outside the scale {scale}; {advice}")
-    arrivals = reserve_arrivals(transaction, len(new)) + np.arange(len(new))
+    arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
     return apply(transaction, new, arrivals, ids.Mentions())
-
-
-def reserve_arrivals(transaction: Transaction, count: int) -> int:
-    """The first of `count` new arrival numbers."""
-    transaction.counters.arrival += count
-    return transaction.counters.arrival - count + 1
 
 
 def apply(
@@ -77,6 +71,8 @@ def remove(transaction: Transaction, *, user: str | None = None, item: str | Non
     raters = transaction.execute(doomed).scalars().all()
     transaction.counters.rating_changes += len(raters)
     transaction.change.users.update(raters)
+    if user is not None and item is not None:
+        overrides.note_unrated(transaction, user, item)
 
 
 def page(

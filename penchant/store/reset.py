@@ -16,7 +16,7 @@ def empty(transaction: Transaction, table: Table) -> int:
         _empty_ratings(transaction)
     else:
         _empty_descriptions(transaction, table)
-    transaction.counters.deletions += 1
+    transaction.counters.id_epoch += 1
     transaction.change.everything = True
     return count
 

@@ -1,5 +1,7 @@
 """The operator's settings."""
 
+import json
+
 from sqlalchemy import Connection, delete, func, insert, select
 
 from penchant.errors import Conflict
@@ -11,7 +13,7 @@ _READ = select(settings.c.name, settings.c.value)
 
 
 def read(connection: Connection) -> Settings:
-    return Settings(**dict(connection.execute(_READ).all()))
+    return Settings(**{name: json.loads(value) for name, value in connection.execute(_READ)})
 
 
 def change(transaction: Transaction, wanted: Settings) -> Settings:
@@ -23,7 +25,7 @@ def change(transaction: Transaction, wanted: Settings) -> Settings:
     for name, value in wanted.model_dump(exclude_unset=True).items():
         if stored.get(name) != value:
             transaction.execute(delete(settings).where(settings.c.name == name))
-            transaction.execute(insert(settings).values(name=name, value=value))
+            transaction.execute(insert(settings).values(name=name, value=json.dumps(value)))
             transaction.change.controls = True
     return read(transaction.connection)
 

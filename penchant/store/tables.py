@@ -49,7 +49,7 @@ counters = Table(
     _required("version", Integer),
     _required("key", Integer),
     _required("rating_changes", BigInteger),
-    _required("deletions", BigInteger),
+    _required("id_epoch", BigInteger),
 )
 
 changes = Table("changes", metadata, _key("position", BigInteger), _required("body", JSON))
@@ -94,7 +94,8 @@ ratings = Table(
     sqlite_with_rowid=False,
 )
 
-settings = Table("settings", metadata, _key("name", Text), _required("value", JSON))
+# Values are JSON text. In a JSON column SQLite would turn a bare number into a number.
+settings = Table("settings", metadata, _key("name", Text), _required("value", Text))
 
 keys = Table(
     "keys",
@@ -127,7 +128,12 @@ jobs = Table(
 )
 
 workers = Table(
-    "workers", metadata, _key("host", Text), _key("process"), _required("seen_at", BigInteger)
+    "workers",
+    metadata,
+    _key("host", Text),
+    _key("process"),
+    _required("seen_at", BigInteger),
+    Column("model", Integer),  # the newest version, if the worker has a copy of it
 )
 
 model_versions = Table(
@@ -138,7 +144,6 @@ model_versions = Table(
     _required("manifest", JSON),
     _required("metrics", JSON),
     _required("ratings", BigInteger),
-    _required("rating_changes", BigInteger),
     _flag("active"),
     _flag("pinned"),
 )
@@ -155,3 +160,7 @@ import_chunks = Table(
 
 # A row here commits an import: from then on its chunks will be applied, by whichever process.
 imports = Table("imports", metadata, _key("id", Text), _required("first_arrival", BigInteger))
+
+import_overrides = Table(
+    "import_overrides", metadata, _key("arrival", BigInteger), _required("notes", JSON)
+)

@@ -29,11 +29,16 @@ class Counters:
     version: int
     key: int
     rating_changes: int
-    deletions: int
+    id_epoch: int  # rises whenever an id is deleted or freed, and remembered ids go stale
 
     @classmethod
     def read(cls, connection: Connection) -> Self:
         return cls(*connection.execute(_READ_COUNTERS).one())
+
+    def take_arrivals(self, count: int) -> int:
+        """The first of `count` new arrival numbers."""
+        self.arrival += count
+        return self.arrival - count + 1
 
 
 @dataclass

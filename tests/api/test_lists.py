@@ -3,9 +3,10 @@ import random
 
 import pytest
 
-from app.live import tastes
+from app.live import stand_in, tastes
 from penchant.store import transaction
 from tests.support.in_process import two_camps
+from tests.support.servers import eventually
 
 
 def genres(items):
@@ -55,6 +56,16 @@ def test_before_any_model_the_list_is_the_popular_one(api):
     assert api.top("stranger") == ["c", "a", "b"]
 
 
+def test_a_large_stand_in_is_recounted_in_the_background(api, monkeypatch):
+    monkeypatch.setattr(stand_in, "CHEAP_COUNT", 0)
+    api.rate(*((user, item, 4) for item, fans in (("a", 10), ("b", 9)) for user in range(fans)))
+    assert api.top("stranger") == ["a", "b"]
+    api.rate(*((user, "b", 4) for user in range(12)))
+    api.ok("PATCH", "/settings", {"scale": "1:5"})
+    assert api.top("stranger") == ["a", "b"]
+    eventually(lambda: api.top("stranger") == ["b", "a"])
+
+
 def test_one_five_star_rating_does_not_make_a_favourite(api):
     api.rate(*two_camps(), *((f"loner-{n}", f"obscure-{n}", 5) for n in range(30)))
     assert "obscure" not in genres(api.top("stranger"))
@@ -94,7 +105,7 @@ def test_hiding_deleting_and_adding_items_after_training(api, start_api):
     api.ok("PATCH", f"/items/{first}", {"hidden": False})
     assert other.top("stranger", 1) == [first]
     api.ok("PATCH", "/settings", {"catalogue_only": True})
-    assert other.top("stranger") == [first, "brand-new"]
+    assert other.top("stranger") == ["brand-new"]
 
 
 def test_predictions(api):

@@ -64,6 +64,23 @@ def test_json_lines_may_leave_an_attribute_alone_or_remove_it():
     assert rows == [Description("1", {"tags": ["a|b"], "age": 3}), Description("2", {"age": None})]
 
 
+def test_a_row_that_is_cut_short_removes_nothing():
+    rows, _ = read("item,title,price\n1,A,\n2,B")
+    assert [row.attributes for row in rows] == [{"title": "A", "price": None}, {"title": "B"}]
+
+
+def test_stray_quotes_between_tabs_swallow_no_rows():
+    rows, _ = read('item\ttitle\n1\t"Weird Al\n2\tB\n3\tVinyl 12"')
+    assert [row.attributes["title"] for row in rows] == ['"Weird Al', "B", 'Vinyl 12"']
+
+
+def test_a_first_row_that_could_be_a_header_is_asked_about():
+    text, columns = "alien,unknown\nheat,1995", {"item": "1", "year": "2"}
+    with pytest.raises(InvalidInput, match="--no-header"):
+        read(text, columns=columns)
+    assert [len(read(text, columns=columns, header=each)[0]) for each in (True, False)] == [1, 2]
+
+
 def test_a_file_of_ids_alone():
     assert read("item\nToy Story\nThe Thing")[0] == [
         Description("Toy Story"),

@@ -28,7 +28,7 @@ def read(content, **options):
     found = ratings.read(table, Scale(0, 5), is_scale_set=False)
     table.refuse_bad_rows()
     new = found.every.at(found.standing)
-    ids = ([column.distinct[code] for code in column.codes] for column in (new.users, new.items))
+    ids = new.users.spelled_out(), new.items.spelled_out()
     return list(zip(*ids, new.values, map(times.to_iso_if_timed, new.times.tolist()), strict=True))
 
 
@@ -114,6 +114,7 @@ def test_date_spellings(spelling):
         ("u,i,1,01/02/2024", {"dates": Dates.DAY_FIRST}, "2024-02-01T00:00:00Z"),
         ("u,i,1,01/02/2024", {"dates": Dates.MONTH_FIRST}, "2024-01-02T00:00:00Z"),
         ("u,i,1,45306.5", {"dates": Dates.SPREADSHEET}, "2024-01-15T12:00:00Z"),
+        ("u,i,1,24-01-25", {"dates": Dates.YEAR_FIRST}, "2024-01-25T00:00:00Z"),
         ("u,i,1,20240125", {}, "2024-01-25T00:00:00Z"),
         ("u i 1 2024-01-25 12:15:00", {}, "2024-01-25T12:15:00Z"),
         ("u,i,1,1/25/2024 12:15 AM", {}, "2024-01-25T00:15:00Z"),
@@ -130,7 +131,12 @@ def test_times_that_need_care(content, options, expected):
     [
         ("u,i,1,01/02/2024\nv,i,1,03/04/2024", r"Line 1: '01/02/2024'.*--dates day-first"),
         ("u,i,1,01/02/2024\nv,i,1,13/02/2024\nw,i,1,02/13/2024", "--dates day-first"),
-        ("u,i,1,45306", "--dates spreadsheet"),
+        ("u,i,1,45306\nv,i,1,45307\nw,i,1,0", "--dates spreadsheet"),
+        ("u,i,1,20240131\nv,i,1,20240201\nw,i,1,0", "Line 3.*not a date"),
+        ("u,i,1,24-01-25\nv,i,1,23-12-19", "--dates year-first"),
+        ("user_id,beer,rating,order_id\n1,2,3,4", "no obvious item column"),
+        ("user,rating,comment\n1,2,fine", "no obvious item column"),
+        ('{"user":123456789012345678901,"item":2,"rating":3}', "too long to keep"),
         ("u;i;1,500", r"1\.5.*--decimal"),
         ("user,colour,shape,rating\n1,2,3,4", "no obvious item column.*'colour'.*--columns item="),
         ("a,b,c\n1,2,3", "no obvious user column.*--columns"),

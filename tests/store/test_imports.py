@@ -117,10 +117,39 @@ def test_killed_after_its_commit_an_import_is_finished_by_the_next_api(database,
     eventually(lambda: len(api.stored()) == len(ratings))
 
 
-def test_an_item_deleted_during_an_import_stays_deleted(database, api):
-    job = plan_import(database, as_csv((user, "a", 3) for user in range(9)))
-    job.run(lambda done: api.delete("/items/a"))
-    assert api.stored() == {}
+def test_deletions_made_during_an_import_outlive_it(database, api):
+    def delete_after_the_first_chunk(done):
+        if api.delete("/items/b").is_success:
+            api.ok("DELETE", "/users/3")
+            api.ok("DELETE", "/ratings", user="4", item="a")
+
+    api.rate((3, "b", 1))
+    text = as_csv((user, item, 3) for user in range(6) for item in "ab")
+    plan_import(database, text).run(delete_after_the_first_chunk)
+    assert set(api.stored()) == {(user, "a") for user in "0125"}
+    assert count(database, "import_overrides") == 0
+    summary = import_text(database, "new,b,1\nnew,a,1")
+    assert (summary["accepted"], summary["dropped"]) == (1, 1)
+
+
+def test_items_written_during_an_import_keep_what_was_written(database, api):
+    def write_after_the_first_chunk(done):
+        if api.delete("/items/d").is_success:
+            api.ok("PATCH", "/items/e", {"hidden": True, "attributes": {"price": 99}})
+            api.ok("PATCH", "/items/z", {"hidden": False})
+
+    import_text(database, feed(*"abcdez"), kind=Kind.ITEMS)
+    text = "item,price,size,hidden\n" + "".join(f"{item},1,2,no\n" for item in "abcde")
+    plan_import(database, text, kind=Kind.ITEMS, sync=True).run(write_after_the_first_chunk)
+    assert sorted(api.top("u")) == list("abcz")
+    assert api.ok("GET", "/items/e")["attributes"] == {"price": 99, "size": 2}
+
+
+def test_sync_hides_nothing_for_a_row_that_it_cannot_read(database):
+    import_text(database, feed(*"abcdef"), kind=Kind.ITEMS)
+    text = 'item,title\na,"A\n' + "".join(f"{item},x\n" for item in "bcdef")
+    with pytest.raises(InvalidInput, match="cannot tell which items"):
+        import_text(database, text, kind=Kind.ITEMS, sync=True, skip_bad=True)
 
 
 def test_sync_hides_what_is_missing_and_unhides_only_what_it_hid(database, api):

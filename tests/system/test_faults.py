@@ -79,6 +79,8 @@ def test_writers_in_several_processes_beside_two_imports(deployment, large):
     def write_here_and_read_there(number):
         writer, reader = (one, two) if number % 2 else (two, one)
         rows = [{"user": f"live-{number}", "item": item, "rating": 3} for item in ("x", "y")]
+        writer.post("/ratings", json=rows[0] | {"item": "first"}).raise_for_status()
+        reader.get(f"/recommend/live-{number}").raise_for_status()  # Now the user is cached.
         writer.post("/ratings", json=rows[:: 1 if number % 3 else -1]).raise_for_status()
         top = reader.get(f"/recommend/live-{number}?k=1000").raise_for_status().json()["items"]
         assert not {"x", "y"} & {each["item"] for each in top}
@@ -87,9 +89,9 @@ def test_writers_in_several_processes_beside_two_imports(deployment, large):
     with meanwhile(write_here_and_read_there):
         importers = [deployment.start("import", path) for _ in range(2)]
         assert [importer.wait(200) for importer in importers] == [0, 0]
-    assert status(one)["ratings"] == count + 2 * len(written)
+    assert status(one)["ratings"] == count + 3 * len(written)
     counted = 'seconds_count{method="POST",route="/ratings",status="200"}'
-    assert f"{counted} {sum(number % 2 for number in written)}.0" in one.get("/metrics").text
+    assert f"{counted} {2 * sum(number % 2 for number in written)}.0" in one.get("/metrics").text
 
 
 def test_the_next_command_finishes_an_import_that_was_killed(deployment, database, large):

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -6,10 +7,10 @@ import pytest
 
 from penchant import times
 from penchant.registry.registry import Registry
-from penchant.store import jobs, schema, versions
+from penchant.store import jobs, schema, versions, workers
 from tests.support.in_process import as_csv, import_text, two_camps
 from tests.support.servers import eventually
-from worker import fitting, retrain, schedule
+from worker import fitting, loop, retrain, schedule
 
 RETRAIN = {"kind": "retrain"}
 
@@ -61,7 +62,7 @@ def test_a_job_that_keeps_killing_its_worker_fails(api, database, monkeypatch):
     monkeypatch.setattr(jobs, "LEASE", 0)
     write(database, jobs.request)
     assert [bool(write(database, jobs.claim)) for _ in range(4)] == [True, True, True, False]
-    assert "died 3 times" in api.ok("GET", "/jobs/1")["error"]
+    assert "interrupted 3 times" in api.ok("GET", "/jobs/1")["error"]
 
 
 def test_a_running_job_reports_progress_and_can_be_cancelled(api, database, run):
@@ -96,7 +97,7 @@ def test_a_model_with_nan_fails_its_job(database, run, monkeypatch):
 
 
 DONE = jobs.Job(1, "retrain", "succeeded", "ended", 1, 1, 0, 0, 0, None, 100, 1, None)
-MODEL = versions.Version(1, 0, None, {}, 100, 100, True, False)
+MODEL = versions.Version(1, 0, None, {}, 100, True, False)
 
 
 @pytest.mark.parametrize(
@@ -120,5 +121,25 @@ def test_the_schedule(every, seconds, changes, model, job, is_due):
     assert schedule.is_due(every, seconds * times.SECOND, changes, model, job) == is_due
 
 
-def test_a_model_that_no_host_has_is_trained_again():
-    assert schedule.is_due(60, 0, 100, MODEL, DONE, is_model_lost=True)
+def test_a_model_is_trained_again_only_when_no_worker_has_it(
+    config, database, api, monkeypatch, tmp_path
+):
+    for name, seconds in (("HEARTBEAT", 0.05), ("CHORE", 0.05), ("LOST_AFTER", 1)):
+        monkeypatch.setattr(loop, f"{name}_SECONDS", seconds)
+    api.rate(("u", "i", 1))
+    api.train()
+    with database.writing() as transaction:
+        workers.beat(transaction, "another host", 1, model=1)
+    elsewhere = config.model_copy(update={"home": tmp_path / "elsewhere"})
+    worker = loop.Worker(elsewhere, database, Registry(elsewhere, schema.installation(database)))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(worker.run)
+        try:
+            time.sleep(2)
+            assert len(api.ok("GET", "/jobs")["jobs"]) == 1
+            write(database, workers.leave, "another host", 1)
+            eventually(lambda: len(api.ok("GET", "/models")["models"]) == 2)
+            time.sleep(2)
+            assert len(api.ok("GET", "/jobs")["jobs"]) == 2
+        finally:
+            worker.stop()
