@@ -16,6 +16,7 @@ from penchant.errors import Conflict, InvalidInput, InvalidRow, NotFound, Unavai
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {InvalidInput: 422, NotFound: 404, Conflict: 409}
+_MOST_NAMED = 5
 _PLAINER = {"extra_forbidden": "is not a known field", "missing": "is required"}
 EXPECTED: tuple[type[Exception], ...] = (
     HTTPException,
@@ -47,7 +48,7 @@ def respond(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _document(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return _document(422, _describe(error.errors()[0]))
+        return _document(422, "; ".join(map(_describe, error.errors()[:_MOST_NAMED])))
     if isinstance(error, Unavailable):
         _log_outage(error)  # Where the database lives is no business of a caller's.
         return _document(503, "The database is unavailable; try again.", {"Retry-After": "1"})

@@ -101,7 +101,7 @@ def settings(
             known = ", ".join(Settings.model_fields)
             raise InvalidInput(f"{quoted(change)} is not NAME=VALUE for one of {known}.")
         with suppress(ValueError):
-            given[name] = json.loads(given[name])
+            given[name] = json.loads(given[name].lower())
     try:
         wanted = Settings(**given)
     except ValidationError as error:

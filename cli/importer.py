@@ -10,6 +10,11 @@ from cli import output
 from penchant.files.options import Options
 from penchant.files.table import Table
 
+_COMMITTED = (
+    "Stopped, but the import was already committed: the next Penchant process will finish it. "
+    "`penchant reset --help` says how to undo it."
+)
+
 
 def run(file: Path, options: Options, *, dry_run: bool, as_json: bool) -> None:
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
@@ -31,7 +36,11 @@ def run(file: Path, options: Options, *, dry_run: bool, as_json: bool) -> None:
             job.check()
             if summary["bad"]:
                 summary["bad_rows_file"] = str(_set_bad_rows_aside(job.table, config.make_home()))
-            job.run(lambda done: report("writing", done))
+            try:
+                job.run(lambda done: report("writing", done))
+            except KeyboardInterrupt:
+                output.note(_COMMITTED if job.is_committed else "Stopped; nothing was imported.")
+                raise
     output.result(as_json, summary, _describe(summary))
     job.check()  # A dry run shows its preview first, and then fails as the import would.
 
@@ -48,18 +57,25 @@ def _describe(summary: dict[str, Any]) -> str:
     if "scale" in summary:
         headline += f" by {summary['users']:,} users of {summary['items']:,} items"
         headline += f", on the scale {summary['scale']}"
+    is_untimed = "scale" in summary and "timestamp" not in summary["columns"]
     details = {
         "Read as": f"{summary['format']}, with data from line {summary['first_line']}",
         "Columns": ", ".join(f"{name}={label}" for name, label in summary["columns"].items()),
         "Ignored columns": ", ".join(summary["ignored_columns"]),
+        "Times": is_untimed and "none, so these replace no rating that has a time",
         "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
         "Repeated rows, where the latest won": summary["duplicates"],
         "Dropped, as their items were deleted": summary.get("dropped"),
         "Zeros skipped": summary.get("zeros_skipped"),
         "Items hidden as not in the file": summary.get("hidden_by_sync"),
         "Bad rows": summary["bad"],
+        "The first": summary["first_problem"],
         "Set aside in": summary.get("bad_rows_file"),
     }
-    lines = [f"  {label}: {output.printable(value)}" for label, value in details.items() if value]
+    lines = [
+        f"  {label}: {f'{value:,}' if isinstance(value, int) else output.printable(value)}"
+        for label, value in details.items()
+        if value
+    ]
     preview = ["", output.table(summary["preview"])] if summary.get("preview") else []
     return "\n".join([f"{headline}.", *lines, *preview])

@@ -32,10 +32,10 @@ class Import(ABC):
 
     def __init__(self, database: Database, table: Table) -> None:
         self.database, self.table, self.options = database, table, table.options
+        self.is_committed = False
 
     def check(self) -> None:
-        if not self.options.skip_bad:
-            self.table.refuse_bad_rows()
+        self.table.refuse_bad_rows()
 
     def run(self, report: Callable[[float], None]) -> None:
         self.check()
@@ -47,6 +47,7 @@ class Import(ABC):
         except (Conflict, InvalidInput):
             imports.discard(self.database, import_id)
             raise
+        self.is_committed = True
         applied = itertools.count(1)
         imports.finish(self.database, lambda: report(next(applied) / max(chunk_count, 1)))
 
@@ -61,6 +62,7 @@ class Import(ABC):
             "ignored_columns": [layout.label(index) for index in unused],
             "rows": len(self.table),
             "bad": self.table.bad_count,
+            "first_problem": self.table.first_problem if self.table.bad_count else None,
             **self._details(),
         }
 

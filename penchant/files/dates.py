@@ -41,8 +41,9 @@ def parse_times(table: Table, text: pl.Series) -> pl.Series:
 def _from_numbers(table: Table, text: pl.Series, counts: pl.Series) -> pl.Series:
     dates = table.options.dates
     if dates is not Dates.UNIX and counts.count():
-        if _most(counts.is_between(19_000_101, 21_001_231)):
-            return text.str.to_datetime("%Y%m%d", strict=False, time_unit="us").cast(pl.Int64)
+        for pattern, clock in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+            if _most(counts.is_between(19_000_101 * clock, 21_001_231 * clock)):
+                return text.str.to_datetime(pattern, strict=False, time_unit="us").cast(pl.Int64)
         if dates is Dates.SPREADSHEET:
             seconds = ((counts - _SPREADSHEET_EPOCH) * 86_400).round()
             return (seconds * times.SECOND).cast(pl.Int64, strict=False)

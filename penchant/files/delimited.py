@@ -22,6 +22,9 @@ def read(text: str, options: Options) -> Grid:
     else:
         separator = _likely_separator(text[:_SAMPLE_CHARACTERS], options.kind)
     rows, unreadable = _split(text, separator)
+    widths = rows["cells"].tail(2).list.len().to_list()
+    if text[-1:] not in ("\n", "") and widths[-1] < widths[0]:
+        unreadable.setdefault(rows["line"][-1], "the file seems to be cut off in the middle of it")
     name = "spaces" if separator == SPACES else quoted(separator)
     return Grid(rows, f"text separated by {name}", separator=separator, unreadable=unreadable)
 
@@ -78,10 +81,7 @@ def _split_quoted(lines: list[str], separator: str) -> tuple[pl.DataFrame, dict[
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
-                spanned = lines[done : start + reader.line_num]
-                if len(spanned) > 1 and all(
-                    each.count("\t") == len(row) - 1 > 0 for each in spanned
-                ):
+                if _joins_whole_rows(lines[done : start + reader.line_num], separator, len(row)):
                     raise csv.Error("two stray quotes join whole rows")
                 numbers.append(done + 1)
                 cells.append(row)
@@ -96,3 +96,11 @@ def _split_quoted(lines: list[str], separator: str) -> tuple[pl.DataFrame, dict[
                 unreadable[done + 1] = f"its quotes do not pair up ({error})"
             done += 1
     return to_rows(numbers, cells), unreadable
+
+
+def _joins_whole_rows(spanned: list[str], separator: str, width: int) -> bool:
+    """Two lines of prose may each hold a row's worth of commas by chance, but hardly of tabs."""
+    fewest = 2 if separator == "\t" else 3
+    return len(spanned) >= fewest and all(
+        each.count(separator) == width - 1 > 0 for each in spanned
+    )

@@ -152,7 +152,9 @@ def _is_missing(text: pl.Series) -> pl.Series:
 
 def _checked(table: Table, text: pl.Series, kind: AttributeType) -> pl.Series:
     values = _convert(table, text, kind)
-    table.reject(text, values.is_null() & ~_is_missing(text), f"does not fit the type {kind}")
+    table.reject(
+        text, values.is_null() & ~_is_missing(text), f"does not fit the type {kind} (see --types)"
+    )
     return values
 
 

@@ -24,6 +24,8 @@ def read(content: bytes, options: Options) -> list[Grid]:
     """One grid, or one for each sheet of a workbook."""
     if content.startswith(b"\x1f\x8b"):
         content = _unzip(content)
+    if content.startswith((b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
+        raise InvalidInput("The file is compressed, but not with gzip; unpack it.")
     if content.startswith(b"PAR1"):
         return [_parquet(content)]
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -81,7 +83,9 @@ def _workbook(content: bytes, name: str | None) -> list[Grid]:
             book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names
         ]
     except python_calamine.CalamineError as error:
-        raise InvalidInput(f"The file is an archive, but no readable workbook: {error}.") from None
+        raise InvalidInput(
+            f"The file is an archive, but no readable workbook ({error}); unpack it."
+        ) from None
     chosen = [sheet for sheet in sheets if name is None or sheet.name.lower() == name.lower()]
     if not chosen:
         names = ", ".join(quoted(sheet.name) for sheet in sheets)

@@ -179,6 +179,8 @@ def _check(layout: Layout, kind: Kind) -> None:
             roles = REQUIRED[kind] + ([] if kind is Kind.RATINGS else ["name"])
             example = ",".join(f"{role}={place}" for place, role in enumerate(roles, 1))
         other = ", or give --kind if these are not ratings" if kind is Kind.RATINGS else ""
+        if layout.width == 1:
+            other += ", or give --separator"
         raise InvalidInput(
             f"There is no obvious {missing[0]} column among {among}; "
             f"name it with --columns {example}{other}."

@@ -15,6 +15,9 @@ from penchant.files import formats, layout
 from penchant.files.grid import Grid
 from penchant.files.options import Options
 
+_NULL_MARKERS = ["null", "\\n", "nan", "na", "n/a", "#n/a", "none"]
+_ENOUGH_TO_TELL = 20
+
 
 class Table:
     def __init__(self, content: bytes, options: Options) -> None:
@@ -52,6 +55,13 @@ class Table:
         if self.grid.names is None:
             broken = ids.str.contains("\n", literal=True)
             self.reject(ids, broken, "holds a line break, which suggests a stray quote")
+        distinct = ids.unique()
+        markers = distinct.filter(distinct.str.to_lowercase().is_in(_NULL_MARKERS))
+        numeric = distinct.str.contains(r"^\d*(\.0)?$").sum()
+        if len(markers) and len(distinct) - len(markers) == numeric >= _ENOUGH_TO_TELL:
+            self.reject(
+                ids, ids.is_in(markers.to_list()), f"marks a missing {role} among numeric ids"
+            )
         # Data frame libraries write whole numbers as 7.0 once a column has a gap.
         if ids.str.ends_with(".0").any() and ids.str.contains(r"^(\d+\.0)?$").all():
             return ids.str.strip_suffix(".0")
@@ -77,18 +87,19 @@ class Table:
     def bad_count(self) -> int:
         return int(np.count_nonzero(~self.is_good))
 
+    @property
+    def first_problem(self) -> str:
+        first = int(np.argmin(self.is_good))
+        return f"{self.place(first).capitalize()}: {self._problem(first)}"
+
     def refuse_bad_rows(self) -> None:
-        if self.bad_count:
-            first = int(np.argmin(self.is_good))
-            others = (
-                f"{self.bad_count:,} rows are bad"
-                if self.bad_count > 1
-                else "It is the only bad row"
-            )
-            raise InvalidInput(
-                f"{self.place(first).capitalize()}: {self._problem(first)}. "
-                f"{others}, and nothing was imported; --skip-bad sets bad rows aside."
-            )
+        """Under --skip-bad, only if so many are bad that the file itself must have been misread."""
+        bad, total = self.bad_count, len(self)
+        is_misread = bad == total or bad > max(total / 2, 100)
+        if bad and (is_misread or not self.options.skip_bad):
+            advice = "" if is_misread else "; --skip-bad sets bad rows aside"
+            count = f"{bad:,} of {total:,} rows are bad" if bad > 1 else "It is the only bad row"
+            raise InvalidInput(f"{self.first_problem}. {count}, and nothing was imported{advice}.")
 
     def write_bad_rows(self, path: Path) -> None:
         bad = np.flatnonzero(~self.is_good).tolist()

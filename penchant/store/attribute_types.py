@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy import Connection, Table, insert, select, update
 
 from penchant import attributes, limits
 from penchant.attributes import AttributeType, Description
@@ -27,7 +27,21 @@ def declare(transaction: Transaction, owner: Table, wanted: dict[str, AttributeT
             row = {"owner": owner.name, "name": name, "type": kind}
             transaction.execute(insert(attribute_types), row)
         elif stored[name] is not kind:
-            raise Conflict(f"The attribute {quoted(name)} is stored as {stored[name]}, not {kind}.")
+            _retype_if_unused(transaction, owner, name, kind)
+
+
+def _retype_if_unused(
+    transaction: Transaction, owner: Table, name: str, kind: AttributeType
+) -> None:
+    with transaction.execute(select(owner.c.attributes)) as stored:
+        if any(name in each for (each,) in stored):
+            raise Conflict(
+                f"The attribute {quoted(name)} has stored values of another type than {kind}; "
+                "first remove them, by importing the file with that column empty."
+            )
+    columns = attribute_types.c
+    is_own = columns.owner == owner.name, columns.name == name
+    transaction.execute(update(attribute_types).where(*is_own).values(type=kind))
 
 
 def check(transaction: Transaction, owner: Table, descriptions: Sequence[Description]) -> None:

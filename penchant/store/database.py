@@ -19,6 +19,8 @@ from penchant.errors import InvalidInput, Unavailable
 from penchant.store.transaction import Transaction
 
 LOCK_SECONDS = 60
+# Refused before reaching the server; no rights; no schema; a read-only replica.
+_SET_UP_WRONGLY = (None, "42501", "3F000", "25006")
 _WRITE_LOCK = 0x70656E6368616E74  # "penchant"
 
 
@@ -124,15 +126,23 @@ class Database:
             yield
         except (exc.DBAPIError, self._driver.Error) as error:
             cause = getattr(error, "orig", error)
-            outages = self._driver.OperationalError, self._driver.InterfaceError
-            is_damaged = type(cause) is self._driver.DatabaseError
-            is_cut_off = getattr(error, "connection_invalidated", False)
-            if not (isinstance(cause, outages) or is_damaged or is_cut_off):
+            if not (
+                self._is_operators_to_fix(cause) or getattr(error, "connection_invalidated", False)
+            ):
                 raise
             reason = str(cause).partition("\n")[0]
             raise Unavailable(f"The database {self} cannot be used: {reason}.") from error
         except (exc.TimeoutError, filelock.Timeout) as error:
             raise Unavailable(f"The database {self} stayed busy for too long.") from error
+
+    def _is_operators_to_fix(self, error: BaseException) -> bool:
+        """An outage, a damaged file, a bad URL or missing rights; not a fault in our SQL."""
+        driver = self._driver
+        if isinstance(error, driver.OperationalError | driver.InterfaceError):
+            return True
+        if self.file:
+            return type(error) is driver.DatabaseError
+        return getattr(error, "sqlstate", "") in _SET_UP_WRONGLY
 
 
 _EMBEDDED = {"isolation_level": None, "timeout": LOCK_SECONDS, "check_same_thread": False}

@@ -37,6 +37,7 @@ def prepare(database: Database, *, may_upgrade_server: bool = False) -> str:
             raise Conflict(f"The database {database} is out of date; run `penchant migrate`.")
         elif not revision and inspect(connection).get_table_names():
             raise Conflict(f"The database {database} holds another program's tables.")
+        _check_encoding(database, connection)
         _upgrade(connection)
     return "Upgraded" if revision else "Created"
 
@@ -51,6 +52,13 @@ def _revision(connection: Connection) -> int:
     if not inspect(connection).has_table("penchant_schema"):
         return 0
     return int(connection.exec_driver_sql("SELECT version_num FROM penchant_schema").scalar_one())
+
+
+def _check_encoding(database: Database, connection: Connection) -> None:
+    if not database.file:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+        if encoding not in ("UTF8", "SQL_ASCII"):  # The latter stores any bytes as they come.
+            raise Conflict(f"The database {database} is in {encoding}; create it as UTF8.")
 
 
 def _copy(database: Database, target: Path) -> None:

@@ -65,7 +65,7 @@ def test_json_lines_may_leave_an_attribute_alone_or_remove_it():
 
 
 def test_a_row_that_is_cut_short_removes_nothing():
-    rows, _ = read("item,title,price\n1,A,\n2,B")
+    rows, _ = read("item,title,price\n1,A,\n2,B\n")
     assert [row.attributes for row in rows] == [{"title": "A", "price": None}, {"title": "B"}]
 
 
@@ -105,6 +105,7 @@ def test_declared_and_stored_types_come_first():
         ),
         ("item,price\n1,2", {"types": {"cost": "number"}}, "the attributes are 'price'"),
         ("item,on\n1,01/02/2024", {}, "--dates day-first"),
+        ('item,title\na,"24 inch\nb,Radio\nc,Lamp 12"\n', {}, "Line 2: its quotes do not pair up"),
         ("item,a,a\n1,2,3", {}, "Two columns are named 'a'"),
         ("1::Toy Story\n2::Heat", {}, "no header; name it with --columns item=1"),
         ("item,hidden\n1,maybe", {}, "Line 2: hidden"),

@@ -1,3 +1,4 @@
+import bz2
 import datetime
 import gzip
 import io
@@ -96,7 +97,8 @@ def test_every_form_reads_like_the_clean_file(form):
 @pytest.mark.parametrize(
     "spelling",
     [
-        "1706193000", "1706193000000", "1706193000.0", "2024-01-25T14:30:00Z", "2024-01-25 14:30",
+        "1706193000", "20240125143000",
+        "1706193000000", "1706193000.0", "2024-01-25T14:30:00Z", "2024-01-25 14:30",
         "2024-01-25 15:30:00+01:00", "2024-01-25T09:00:00.000-0530", "2024/01/25 14:30:00 UTC",
         "25/01/2024 14:30", "1/25/2024 2:30 PM", "25.01.2024 14:30:00", "25-Jan-24 14:30",
         "January 25th, 2024 at 2:30 pm", "Thu, 25 Jan 2024 14:30:00 GMT", "1/25/24 14:30",
@@ -143,7 +145,7 @@ def test_times_that_need_care(content, options, expected):
         ("user,movie_id,book_id,rating\n1,2,3,4", "'movie_id', 'book_id' could be the item"),
         ("u,i,1\nv,i,10", r"Line 2.*outside the scale 0:5.*from 1 to 10.*--scale"),
         ("u,i,5\nv,i,0", r"line 2.*--zero rating.*--zero skip"),
-        ('user,item,rating\n\n"a\nb",c,1\n\nu,i,five', r"Line 3.*line break.*2 rows are bad"),
+        ('user,item,rating\n\n"a\nb",c,1\n\nu,i,five', r"Line 3.*line break.*2 of 2 rows are bad"),
         (
             'user,item,rating,note\nu,i,1,"a\nb"\n\nv,i,five,',
             r"Line 5: rating \('five'\) is not a number",
@@ -152,6 +154,9 @@ def test_times_that_need_care(content, options, expected):
         ("u,i,1\nv,i,3,5\nw,i,1", "Line 2: it has 4 cells, not 3"),
         ("1,2\n2,i,1\n3,i,1", r"Line 1: column 3 \(empty\)"),
         ("u,i,1\n,i,1", "Line 2.*should name the user"),
+        ("".join(f"{n},i,1\n" for n in range(20)) + "NULL,i,1", "Line 21.*marks a missing user"),
+        ("t,i,1,17\nu,i,1,17\nv,i,1", "Line 3: the file seems to be cut off"),
+        (bz2.compress(CLEAN.encode()), "unpack it"),
         ("u,i,NaN", "not a number"),
         (f"u,{'i' * 257},1", "longer than 256"),
         ("u,i,1,2999-01-01", "in the future"),
@@ -185,6 +190,7 @@ def test_what_is_bad_or_ambiguous_is_named(content, message):
         ("u,i,4.5\nv,i,0", {}, [("u", "i", 4.5), ("v", "i", 0)]),
         ("1.0,7,1\n2.0,7.0,1", {}, [("1", "7", 1), ("2", "7.0", 1)]),
         ('u\t"Weird" Al\t1', {}, [("u", '"Weird" Al', 1)]),
+        ("NA,null,1\n7,007,1", {}, [("NA", "null", 1), ("7", "007", 1)]),
         ("u,i,1,9\nu,i,2,5", {}, [("u", "i", 1)]),
         ("user,item,rating\n", {}, []),
     ],

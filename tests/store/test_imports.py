@@ -83,6 +83,24 @@ def test_bad_rows_are_set_aside_as_inert_text(database, tmp_path):
     assert row == ["2", "column 3 ('x') is not a number", "'=SUM(A1),b,x"]
 
 
+def test_skipping_most_of_a_file_is_refused(database):
+    text = as_csv((user, "i", 1 + user % 20) for user in range(200))
+    with pytest.raises(InvalidInput, match=r"--scale.*150 of 200 rows are bad"):
+        import_text(database, text, skip_bad=True)
+
+
+def test_an_attribute_takes_a_new_type_once_it_has_no_values(database, api):
+    def load(size, **options):
+        import_text(database, f"item,size\na,{size}\n", kind=Kind.ITEMS, **options)
+
+    load("10")
+    with pytest.raises(Conflict, match="column empty"):
+        load("XL", types={"size": "text"})
+    load("")
+    load("XL", types={"size": "text"})
+    assert api.ok("GET", "/attributes")["items"] == {"size": "text"}
+
+
 def test_zeros_are_asked_about_only_while_no_scale_was_ever_set(database):
     with pytest.raises(InvalidInput, match="--zero"):
         import_text(database, "u,a,0\nu,b,5")

@@ -88,13 +88,13 @@ class Postgres:
 
     def new_database(self):
         name = f"test_{secrets.token_hex(6)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
     def start(self):
         command = [self._program, "-D", ".", "-h", "127.0.0.1", "-p", str(self._port), "-k", ""]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._run_as)
-        eventually(lambda: self._execute("SELECT 1"), ignoring=psycopg.OperationalError)
+        eventually(lambda: self.execute("SELECT 1"), ignoring=psycopg.OperationalError)
 
     def stop(self):
         self._process.send_signal(signal.SIGINT)
@@ -104,6 +104,6 @@ class Postgres:
         self.stop()
         shutil.rmtree(self._folder)
 
-    def _execute(self, statement):
+    def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             return connection.execute(statement).statusmessage

@@ -130,6 +130,21 @@ def test_a_database_that_is_down_is_named_without_its_password(embedded):
     assert "hunter2" not in stderr
 
 
+def test_postgres_that_is_set_up_wrongly(embedded, postgres):
+    url = postgres.new_database()
+    postgres.execute("CREATE ROLE guest LOGIN")
+    postgres.execute("CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0")
+    embedded.variables["database_url"] = url
+    embedded.run("migrate")
+    for wrong, message in [
+        (url.replace("penchant@", "guest@"), "permission denied"),
+        (f"{url}?schema=public", 'option "schema"'),
+        (postgres.url("western"), "UTF8"),
+    ]:
+        embedded.variables["database_url"] = wrong
+        assert message in embedded.run("migrate", succeeds=False).stderr
+
+
 def test_a_port_in_use(embedded):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert (
