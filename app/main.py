@@ -32,7 +32,8 @@ def create_app(config: Config) -> FastAPI:
             gc.freeze()  # A full collection over every imported module would stall requests.
             yield {"service": service}
 
-    problem = {"model": problems.Problem, "description": "An RFC 9457 problem document"}
+    document = {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}
+    problem = {"content": document, "description": "An RFC 9457 problem document"}
     app = FastAPIOffline(
         title="Penchant",
         version=version("penchant"),
@@ -43,7 +44,7 @@ def create_app(config: Config) -> FastAPI:
         redirect_slashes=False,
         responses={"default": problem},
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"validatorUrl": None},
+        swagger_ui_parameters={"validatorUrl": None, "showExtensions": True},
     )
     for module in (lists, predictions, ratings, entities, training, operating):
         app.include_router(module.router)

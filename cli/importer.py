@@ -1,5 +1,6 @@
 """An import from the terminal: its progress, its bad-rows file and its summary."""
 
+import gc
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ _COMMITTED = (
 
 
 def run(file: Path, options: Options, *, dry_run: bool, as_json: bool) -> None:
+    gc.set_threshold(100_000)  # Millions of new cells would set off collection after collection.
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     # Splitting the file overlaps with loading the database's libraries, which takes as long.
     splitting = ThreadPoolExecutor(1).submit(Table, content, options)

@@ -58,8 +58,10 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         return
 
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress, TimeElapsedColumn
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # Time so far, not time left: tuning ends early by an amount that nobody can foresee.
+    columns = *Progress.get_default_columns()[:-1], TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda stage, done: bar.update(task, description=stage.capitalize(), completed=done)

@@ -22,7 +22,8 @@ from penchant.store.transaction import Transaction
 # A chunk holds the write lock, so these set how long a live write may have to wait.
 RATINGS_PER_EMBEDDED_CHUNK = 12_000
 RATINGS_PER_SERVER_CHUNK = 3_000
-DESCRIPTIONS_PER_CHUNK = 1_000
+DESCRIPTIONS_PER_CHUNK = 300
+COST_OF_A_NEW_ID = 3  # in ratings
 PREVIEW_ROWS = 5
 SYNC_HIDES_AT_MOST = 0.2
 
@@ -125,9 +126,12 @@ class RatingsImport(Import):
 
     def _chunks(self) -> Iterator[Chunk]:
         size = RATINGS_PER_EMBEDDED_CHUNK if self.database.file else RATINGS_PER_SERVER_CHUNK
+        every = self._rows.every
+        distinct_ids = len(every.users.distinct) + len(every.items.distinct)
+        size = int(size / (1 + COST_OF_A_NEW_ID * distinct_ids / max(len(every), 1))) or 1
         for start in range(0, len(self._standing), size):
             places = self._standing[start : start + size]
-            yield imports.ratings_chunk(self._rows.every.at(places), places)
+            yield imports.ratings_chunk(every.at(places), places)
 
     def _declare(self, transaction: Transaction) -> None:
         if self.options.scale:

@@ -174,13 +174,16 @@ def _convert(table: Table, text: pl.Series, kind: AttributeType) -> pl.Series:
             form = "%F" if (moments % times.DAY == 0).all() else "%FT%T%.fZ"
             return moments.cast(pl.Datetime("us")).dt.to_string(form)
         case AttributeType.LIST:
-            return pl.Series([_entries(cell) for cell in text], dtype=pl.List(pl.String))
+            joined = pl.Series([_joined_by_nul(cell) for cell in text], dtype=pl.String)
+            entries = pl.element().str.strip_chars()
+            return joined.str.split("\0").list.eval(entries.filter(entries != ""))
 
 
-def _entries(cell: str | None) -> list[str] | None:
+def _joined_by_nul(cell: str | None) -> str | None:
+    """A list's entries, joined by the one character that no cell may hold."""
     if not cell:
         return None
     if cell.startswith("["):
         with suppress(orjson.JSONDecodeError):
-            return [str(entry) for entry in orjson.loads(cell)]
-    return [entry.strip() for entry in cell.split("|") if entry.strip()]
+            return "\0".join(map(str, orjson.loads(cell)))
+    return cell.replace("|", "\0")

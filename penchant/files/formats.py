@@ -138,9 +138,9 @@ def _objects(parsed: dict[int, Any], format_name: str, unit: str) -> Grid:
 
 
 def _as_text(value: object) -> str:
+    if type(value) in (str, int):  # nearly every cell
+        return str(value)
     match value:
-        case str():
-            return value
         case None:
             return ""
         case bool() | list() | dict():

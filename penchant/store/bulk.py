@@ -1,12 +1,27 @@
 """Many rows in one statement: the places where the two databases need different SQL."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, ColumnElement, Connection, Table, any_, cast, func, literal, select
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Executable,
+    Result,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+)
 
 _VALUES_PER_STATEMENT = 250
 _POSTGRES_TYPES = {"int32": "integer", "int64": "bigint", "float64": "float8"}
@@ -16,10 +31,34 @@ def among(
     connection: Connection, column: ColumnElement[Any], values: Collection[str | int]
 ) -> ColumnElement[bool]:
     """`column IN values` as a single parameter, however many values there are."""
-    if connection.dialect.name == "sqlite":
-        listed = func.json_each(_as_json(values)).table_valued("value")
-        return column.in_(select(listed.c.value))
-    return column == any_(cast(literal(list(values), ARRAY(column.type)), ARRAY(column.type)))
+    return _among(connection.dialect.name, column, literal(_as_json(values), Text))
+
+
+def select_among(
+    connection: Connection,
+    column: ColumnElement[Any],
+    values: Collection[str | int],
+    *wanted: ColumnElement[Any],
+) -> Result[Any]:
+    """The same as a whole query, built only once: building costs more than a small look-up."""
+    query = _select_among(connection.dialect.name, column, wanted)
+    return connection.execute(query, {"listed": _as_json(values)})
+
+
+@cache
+def _select_among(
+    dialect: str, column: ColumnElement[Any], wanted: tuple[ColumnElement[Any], ...]
+) -> Executable:
+    return select(*wanted).where(_among(dialect, column, bindparam("listed", type_=Text)))
+
+
+def _among(
+    dialect: str, column: ColumnElement[Any], listed: ColumnElement[str]
+) -> ColumnElement[bool]:
+    if dialect == "sqlite":
+        return column.in_(select(func.json_each(listed).table_valued("value").c.value))
+    values = select(cast(func.json_array_elements_text(cast(listed, JSON)), column.type))
+    return column == any_(func.array(values.scalar_subquery()))
 
 
 def insert_numbered(

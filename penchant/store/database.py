@@ -161,6 +161,8 @@ def _tune_server(connection: Any, _record: object) -> None:
     connection.execute(f"SET lock_timeout = '{LOCK_SECONDS}s'")
     # A process frozen in the middle of a write must not hold every other writer for ever.
     connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+    # A plan kept from when a table was small would crawl while an import makes it large.
+    connection.execute("SET plan_cache_mode = force_custom_plan")
     connection.commit()
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, upd
 from penchant.attributes import Description
 from penchant.errors import NotFound, quoted
 from penchant.store import attribute_types, ids, overrides, ratings
-from penchant.store.bulk import among
+from penchant.store.bulk import among, select_among
 from penchant.store.tables import deleted_items, items
 from penchant.store.transaction import Transaction
 
@@ -99,8 +99,10 @@ def erase(transaction: Transaction, table: Table, external_id: str) -> None:
 def _rows(
     connection: Connection, table: Table, external_ids: Collection[str]
 ) -> dict[str, dict[str, Any]]:
-    query = select(table).where(among(connection, table.c.external_id, external_ids))
-    return {row["external_id"]: dict(row) for row in connection.execute(query).mappings()}
+    found = select_among(connection, table.c.external_id, external_ids, *table.c)
+    names = table.c.keys()
+    rows = (dict(zip(names, row, strict=True)) for row in found.all())
+    return {row["external_id"]: row for row in rows}
 
 
 def _rewrite(transaction: Transaction, table: Table, rows: list[dict[str, Any]]) -> None:

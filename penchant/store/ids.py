@@ -9,17 +9,19 @@ from sqlalchemy import Connection, Table, select
 from penchant.arrays import Ints
 from penchant.feedback import IdColumn
 from penchant.store import tables
-from penchant.store.bulk import among, insert_numbered
+from penchant.store.bulk import insert_numbered, select_among
 from penchant.store.transaction import Transaction
 
 UNKNOWN = 0
+_ANY_DELETED = select(tables.deleted_items).limit(1)
 
 
 def find(connection: Connection, table: Table, external_ids: Collection[str]) -> dict[str, int]:
     if not external_ids:
         return {}
-    wanted = among(connection, table.c.external_id, external_ids)
-    return dict(connection.execute(select(table.c.external_id, table.c.id).where(wanted)).all())
+    names = table.c.external_id
+    found = select_among(connection, names, external_ids, names, table.c.id)
+    return {row.external_id: row.id for row in found}
 
 
 def create(transaction: Transaction, table: Table, external_ids: Collection[str]) -> dict[str, int]:
@@ -41,12 +43,12 @@ def digest(external_id: str) -> str:
 
 
 def deleted_among(connection: Connection, item_ids: Collection[str]) -> set[str]:
-    column = tables.deleted_items.c.digest
-    if not item_ids or connection.scalar(select(column).limit(1)) is None:
+    if not item_ids or connection.scalar(_ANY_DELETED) is None:
         return set()
-    by_digest = {digest(item): item for item in item_ids}
-    found = connection.scalars(select(column).where(among(connection, column, by_digest)))
-    return {by_digest[each] for each in found}
+    by_digest, column = {digest(item): item for item in item_ids}, tables.deleted_items.c.digest
+    return {
+        by_digest[each] for each in select_among(connection, column, by_digest, column).scalars()
+    }
 
 
 class Mentions:

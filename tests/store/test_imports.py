@@ -26,6 +26,7 @@ def small_chunks(monkeypatch):
         "DESCRIPTIONS_PER_CHUNK",
     ):
         monkeypatch.setattr(importing, size, 3)
+    monkeypatch.setattr(importing, "COST_OF_A_NEW_ID", 0)
     monkeypatch.setattr(imports, "_ABANDONED_AFTER_SECONDS", 0.05)
 
 
