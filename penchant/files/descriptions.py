@@ -11,7 +11,7 @@ import polars as pl
 from penchant import attributes, limits, times
 from penchant.attributes import AttributeType, Description
 from penchant.errors import InvalidInput, quoted
-from penchant.files import dates, headings, layout, numbers
+from penchant.files import dates, headings, numbers
 from penchant.files.table import Table
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -60,8 +60,8 @@ class DescriptionRows:
 
 
 def read(table: Table, stored: dict[str, AttributeType]) -> DescriptionRows:
-    [role] = layout.REQUIRED[table.options.kind]
-    roles = [role, *layout.OPTIONAL[table.options.kind]]
+    [role] = headings.REQUIRED[table.options.kind]
+    roles = [role, *headings.OPTIONAL[table.options.kind]]
     ids = table.ids(role)
     hidden = pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
     if "hidden" in roles and "hidden" in table.layout.columns:

@@ -2,6 +2,11 @@
 
 import re
 
+from penchant.files.options import Kind
+
+REQUIRED = {Kind.RATINGS: ["user", "item", "rating"], Kind.ITEMS: ["item"], Kind.USERS: ["user"]}
+OPTIONAL = {Kind.RATINGS: ["timestamp"], Kind.ITEMS: ["hidden"], Kind.USERS: []}
+
 
 def plain(heading: str) -> str:
     """`User-ID`, `userId` and `user_id` are one heading."""

@@ -21,6 +21,8 @@ from penchant.store.transaction import Transaction
 LOCK_SECONDS = 60
 # Refused before reaching the server; no rights; no schema; a read-only replica.
 _SET_UP_WRONGLY = (None, "42501", "3F000", "25006")
+# Request-path reads are by key, so a plan that avoids scans stays good at any table size.
+_PLAN_ONCE = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"
 _WRITE_LOCK = 0x70656E6368616E74  # "penchant"
 
 
@@ -101,6 +103,7 @@ class Database:
             pooled.detach()
             if not self.file:
                 connection.autocommit = True
+                connection.execute(_PLAN_ONCE)
             return self._fetch_on(connection.cursor(), query, parameters)
 
     def _fetch_on(self, cursor: Any, query: str, parameters: Sequence[object]) -> list[Any]:

@@ -157,6 +157,7 @@ def test_times_that_need_care(content, options, expected):
         ("".join(f"{n},i,1\n" for n in range(20)) + "NULL,i,1", "Line 21.*marks a missing user"),
         ("t,i,1,17\nu,i,1,17\nv,i,1", "Line 3: the file seems to be cut off"),
         (bz2.compress(CLEAN.encode()), "unpack it"),
+        ('"u,i,1\nv,i,2\nw,i,3\n', "Line 1: its quotes do not pair up"),
         ("u,i,NaN", "not a number"),
         (f"u,{'i' * 257},1", "longer than 256"),
         ("u,i,1,2999-01-01", "in the future"),
