@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
-from cli import output
+from cli import output, processes
 from penchant.config import Config
 from penchant.errors import Conflict, UnusableModel
 from penchant.registry.registry import Registry
@@ -15,15 +16,17 @@ from worker import retrain
 
 def train(config: Config, database: Database) -> versions.Version | None:
     """The version published, or None if there are no ratings."""
-    registry = Registry(config, schema.installation(database))
-    with closing(registry), output.progress() as report:
-        job = _claim(database, report)
-        try:
-            job = retrain.run(database, registry, job, report)
-        except (KeyboardInterrupt, SystemExit):  # Whoever stops it wants no worker to go on.
-            with suppress(Conflict), database.writing() as transaction:
-                jobs.cancel(transaction, job.id)
-            raise
+    with ExitStack() as stack:
+        registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
+        report = stack.enter_context(output.progress())
+        claimed = _claim(database, report)
+
+        def cancel() -> None:  # Whoever stops it wants no worker to go on.
+            with stack, suppress(Conflict), database.writing() as transaction:
+                jobs.cancel(transaction, claimed.id)
+
+        work = partial(retrain.run, database, registry, claimed, report)
+        job = processes.stoppable(work, cancel, status=1)
     if job.error:
         raise UnusableModel(job.error)
     with database.reading() as connection:

@@ -6,8 +6,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import TypeVar
 
 from cli.session import opened
 from penchant.config import Config
@@ -18,6 +20,8 @@ from penchant.store import schema
 RESTART_SECONDS = 1.0
 STOP_SECONDS = 8.0
 WORKER_NICENESS = 10  # Requests go first when both want a core.
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -34,14 +38,33 @@ def set_up() -> None:
         threading.Thread(target=stop_with_parent, daemon=True).start()
 
 
-def exit_on_sigterm(status: int = 0) -> None:
+def exit_on_sigterm() -> None:
     """So that `finally` blocks run."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(status))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
+def stoppable(work: Callable[[], Result], on_stop: Callable[[], None], status: int) -> Result:
+    """The result of `work`. SIGTERM or Ctrl-C instead call `on_stop` and end the process.
+
+    Signals arrive as exceptions in the main thread, and a compiler's or a driver's callback would
+    swallow them. So the work goes to another thread, and this one only waits.
+    """
+    thread = ThreadPoolExecutor(1)
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return thread.submit(work).result()
+    except KeyboardInterrupt:
+        try:
+            on_stop()
+        finally:
+            os._exit(status)  # A plain exit would wait for the work.
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        thread.shutdown()
 
 
 def run_worker() -> None:
     set_up()
-    exit_on_sigterm()
     os.nice(WORKER_NICENESS)
     from worker.loop import Worker
 
@@ -49,9 +72,9 @@ def run_worker() -> None:
     with (
         opened(config, finish_imports=False) as database,
         closing(Registry(config, schema.installation(database))) as registry,
-        suppress(KeyboardInterrupt),
     ):
-        Worker(config, database, registry).run()
+        worker = Worker(config, database, registry)
+        stoppable(worker.run, worker.stop, status=0)
 
 
 def _run_supervised_worker() -> None:

@@ -90,11 +90,10 @@ def train(
 
     Example: penchant train --json
     """
-    from cli import foreground, processes
+    from cli import foreground
     from cli.session import opened
     from penchant.config import Config
 
-    processes.exit_on_sigterm(status=1)
     config = Config.from_environment()
     with opened(config) as database:
         version = foreground.train(config, database)

@@ -36,7 +36,6 @@ def listen(host: str, port: int) -> socket.socket:
 def run(
     listener: socket.socket, process_count: int, *, with_worker: bool, example_user: str
 ) -> None:
-    processes.exit_on_sigterm()
     config = Config.from_environment()
     with opened(config, finish_imports=False) as database:
         key = admin_key.ensure(config, database)
@@ -56,6 +55,7 @@ def run(
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,  # A first start compiles kernels.
     )
+    processes.exit_on_sigterm()
     with ExitStack() as stack:
         if with_worker:
             stack.enter_context(processes.supervised_worker())

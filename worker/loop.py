@@ -29,23 +29,25 @@ class Worker:
         self._config, self._database, self._registry = config, database, registry
         self._name = socket.gethostname(), os.getpid()
         self._stopping = threading.Event()
+        self._job: jobs.Job | None = None  # the last one claimed
         self._model_held: int | None = None
         self._missing: tuple[int, float] | None = None  # a version, and since when
 
     def run(self) -> None:
-        """Until interrupted, when a running job is handed back for the next worker."""
+        """Until another thread calls `stop`."""
         for chore, seconds in ((self._beat, HEARTBEAT_SECONDS), (self._replicate, CHORE_SECONDS)):
             threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
         log.info("The worker is running")
-        try:
-            self._repeat(self._work, POLL_SECONDS)
-        finally:
-            self.stop()
-            with suppress(Unavailable), self._database.writing() as transaction:
-                workers.leave(transaction, *self._name)
+        self._repeat(self._work, POLL_SECONDS)
 
     def stop(self) -> None:
-        self._stopping.set()
+        """Sign off, and hand a running job back for the next worker, without waiting for it."""
+        self._stopping.set()  # Writers take turns, so no claim or beat can follow this write.
+        with suppress(Unavailable), self._database.writing() as transaction:
+            workers.leave(transaction, *self._name)
+            if self._job:
+                with suppress(jobs.LeaseLost):
+                    jobs.release(transaction, self._job)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while not self._stopping.is_set():
@@ -58,7 +60,8 @@ class Worker:
 
     def _beat(self) -> None:
         with self._database.writing() as transaction:
-            workers.beat(transaction, *self._name, self._model_held)
+            if not self._stopping.is_set():
+                workers.beat(transaction, *self._name, self._model_held)
 
     def _replicate(self) -> None:
         """Keep every kept version both on this host and in Redis, whichever lost it."""
@@ -85,9 +88,9 @@ class Worker:
         with self._database.writing() as transaction:
             if is_due:
                 jobs.request(transaction)
-            job = jobs.claim(transaction)
-        if job:
-            self._run(job)
+            self._job = None if self._stopping.is_set() else jobs.claim(transaction)
+        if self._job:
+            self._run(self._job)
 
     def _is_lost(self, newest: versions.Version | None, live: list[workers.LiveWorker]) -> bool:
         """No live worker has had a copy of the newest version for a while."""
@@ -103,10 +106,6 @@ class Worker:
             ended = retrain.run(self._database, self._registry, job)
         except jobs.LeaseLost as lost:
             log.info("%s", lost)
-        except (KeyboardInterrupt, SystemExit):
-            with suppress(jobs.LeaseLost, Unavailable), self._database.writing() as transaction:
-                jobs.release(transaction, job)
-            raise
         else:
             outcome = f"model {ended.model}" if ended.model else "there are no ratings"
             log.info("Job %d %s: %s", job.id, ended.state, ended.error or outcome)

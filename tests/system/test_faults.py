@@ -3,9 +3,11 @@
 import itertools
 import os
 import signal
+import sqlite3
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx2
 import polars as pl
@@ -119,6 +121,38 @@ def test_a_stopped_workers_job_is_taken_up_again(deployment, large, ending, atte
     deployment.start("worker")
     job = finished(client, 1)
     assert (job["state"], job["attempts"], job["model"]) == ("succeeded", attempts, 1)
+
+
+DEAF_RETRAIN = """
+import sys, time
+from cli.main import main
+from worker import fitting
+
+def fit(*arguments):
+    print("fitting", flush=True)
+    while True:
+        try:
+            time.sleep(1)
+        except BaseException:
+            pass
+
+fitting.fit = fit
+del sys.argv[0]
+main()
+"""
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(("command", "state"), [("worker", "queued"), ("train", "cancelled")])
+def test_a_signal_stops_work_that_swallows_exceptions(embedded, command, state, ending):
+    """Compilers' and drivers' callbacks do so."""
+    embedded.run("import", "-", stdin="u,i,4")
+    process = embedded.start(command, prefix=[sys.executable, "-c", DEAF_RETRAIN])
+    eventually(lambda: "fitting" in process.log.read_text())
+    process.send_signal(ending)
+    assert process.wait(30) == (command == "train")
+    with closing(sqlite3.connect(embedded.home / "penchant.db")) as connection:
+        assert connection.execute("SELECT state FROM jobs").fetchall() == [(state,)]
 
 
 def test_serve_restarts_its_worker_and_never_leaves_one_behind(deployment, database):
