@@ -3,20 +3,24 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import accuracy, ingest, serving
+from benchmarks import ingest, lists, ratings, serving
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
     "import": ingest.against_bare_upsert,
     "live-writes": ingest.live_writes_during_import,
     "growth": ingest.growth,
-    "ratings": accuracy.ratings,
-    "lists": accuracy.lists,
+    "ratings": ratings.on_movielens,
+    "one-fit": ratings.one_fit,
+    "other-data": ratings.on_other_data,
+    "generalisation": ratings.generalisation,
+    "selection": ratings.selection,
+    "lists": lists.replay,
     "serving": serving.against_baseline,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("data", type=Path, help="the folder that holds ml-1m/ratings.dat")
+parser.add_argument("data", type=Path, help="the folder that holds the public data sets")
 parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
 parser.add_argument("--repeats", type=int, default=5)
 arguments = parser.parse_args()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from tests.support import public_data
 from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis
 
@@ -26,9 +27,7 @@ class Bench:
 
     @cached_property
     def movielens(self):
-        text = self.movielens_file.read_bytes().replace(b"::", b",")
-        names = ["user", "item", "rating", "timestamp"]
-        return pl.read_csv(text, has_header=False, new_columns=names)
+        return public_data.ratings(self.data, "ml-1m").cast(pl.Int64)
 
     @cached_property
     def _servers(self):

@@ -93,7 +93,8 @@ def growth(bench):
         generated = synthetic.generate(10_000 * tenfold, 10_000 * tenfold, 86)
         with bench.deployment(store) as deployment:
             path = deployment.folder / "ratings.csv"
-            columns = [*vars(generated.ratings).values(), generated.unix_times]
+            columns = [*vars(generated.ratings).values()]
+            columns[-1] //= 1_000_000
             pl.DataFrame(columns, schema=["user", "item", "rating", "timestamp"]).write_csv(path)
             costs = _cost(deployment, "import", path), _cost(deployment, "train")
         row(store, f"{len(generated.ratings):,}", f"{len(generated.genres):,}", *costs)

@@ -1,9 +1,7 @@
 """The commands that change what is stored."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -88,27 +86,12 @@ def settings(
 
     Example: penchant settings scale=1:10 catalogue_only=true
     """
-    from pydantic import ValidationError
-
+    from cli import assignments
     from cli.session import opened
     from penchant.settings import Settings
     from penchant.store import settings as stored
 
-    given: dict[str, Any] = {}
-    for change in changes or []:
-        name, has_value, given[name] = change.partition("=")
-        if not has_value or name not in Settings.model_fields:
-            known = ", ".join(Settings.model_fields)
-            raise InvalidInput(f"{quoted(change)} is not NAME=VALUE for one of {known}.")
-        with suppress(ValueError):
-            given[name] = json.loads(given[name].lower())
-    try:
-        wanted = Settings(**given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInput(
-            f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}."
-        ) from None
+    wanted = assignments.parse(Settings, changes or [])
     with opened() as database, database.writing() as transaction:
         current = stored.change(transaction, wanted).model_dump()
     lines = (f"{name}={output.printable(value)}" for name, value in current.items())

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from cli import foreground
+from cli import findings, foreground
 from cli.output import note
 from cli.session import opened
-from penchant import importing, synthetic
+from penchant import importing, synthetic, times
 from penchant.config import Config
 from penchant.files.options import Kind, Options
 from penchant.files.table import Table
@@ -25,7 +25,7 @@ def prepare() -> None:
         for kind, frame in _generate().items():
             content = frame.write_csv().encode()
             importing.plan(database, Table(content, Options(kind=kind))).run(lambda done: None)
-        note(foreground.describe(foreground.train(config, database)))
+        note(findings.of_retrain(foreground.train(config, database)))
 
 
 def _generate() -> dict[Kind, pl.DataFrame]:
@@ -37,7 +37,7 @@ def _generate() -> dict[Kind, pl.DataFrame]:
         "user": [f"demo-user-{user + 1}" for user in generated.ratings.users],
         "item": [names[item] for item in generated.ratings.items],
         "rating": generated.ratings.values,
-        "timestamp": generated.unix_times,
+        "timestamp": generated.ratings.times // times.SECOND,
     }
     items = {"item": names, "title": titles, "genre": genres}
     return {Kind.ITEMS: pl.DataFrame(items), Kind.RATINGS: pl.DataFrame(ratings)}

@@ -14,7 +14,9 @@ from penchant.store.database import Database
 from worker import retrain
 
 
-def train(config: Config, database: Database) -> versions.Version | None:
+def train(
+    config: Config, database: Database, wishes: retrain.Wishes = retrain.AS_SET
+) -> versions.Version | None:
     """The version published, or None if there are no ratings."""
     with ExitStack() as stack:
         registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
@@ -25,7 +27,7 @@ def train(config: Config, database: Database) -> versions.Version | None:
             with stack, suppress(Conflict), database.writing() as transaction:
                 jobs.cancel(transaction, claimed.id)
 
-        work = partial(retrain.run, database, registry, claimed, report)
+        work = partial(retrain.run, database, registry, claimed, report, wishes)
         job = processes.stoppable(work, cancel, status=1)
     if job.error:
         raise UnusableModel(job.error)
@@ -42,21 +44,3 @@ def _claim(database: Database, report: Callable[[str, float], None]) -> jobs.Job
                 return job
         report("waiting for a retrain that is running", 0)
         time.sleep(0.2)
-
-
-def describe(version: versions.Version | None) -> str:
-    if version is None:
-        return "There are no ratings to train on; `penchant import FILE` loads some."
-    metrics = version.metrics
-    lines = [
-        f"Published model {version.version}, "
-        f"trained on {version.ratings:,} ratings in {metrics['seconds']:.1f} s."
-    ]
-    if "rmse" in metrics:
-        lines.append(
-            f"  Held-out RMSE {metrics['rmse']:.4f}; biases alone {metrics['rmse_of_biases']:.4f}, "
-            f"the mean {metrics['rmse_of_mean']:.4f}"
-        )
-    if not version.active:
-        lines.append("  It is not served, as an older version is pinned.")
-    return "\n".join(lines)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import data, keys, running
+from cli import data, keys, learning, running
 from penchant.errors import PenchantError
 
 commands = typer.Typer(
@@ -21,7 +21,8 @@ commands.command()(running.serve)
 commands.command()(running.demo)
 commands.command()(running.worker)
 commands.command("import")(data.import_file)
-commands.command()(running.train)
+commands.command()(learning.train)
+commands.command()(learning.evaluate)
 commands.command()(data.settings)
 commands.command()(data.reset)
 commands.add_typer(keys.commands, name="keys")

@@ -2,7 +2,6 @@
 
 import os
 import socket
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,10 +13,6 @@ from cli.output import JsonFlag
 
 Host = Annotated[str, Option(help="The address to listen on; 0.0.0.0 for all.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
-
-
-class RatingModel(StrEnum):
-    MMMF = "mmmf"
 
 
 def serve(
@@ -78,28 +73,3 @@ def worker(
     text = "A worker is running on this host." if count else "No worker is running on this host."
     output.result(as_json, {"workers": count}, text)
     raise typer.Exit(0 if count else 1)
-
-
-def train(
-    rating_model: Annotated[
-        RatingModel, Option(help="Maximum-margin factorization.")
-    ] = RatingModel.MMMF,
-    as_json: JsonFlag = False,
-) -> None:
-    """Retrain now, in the foreground, and publish the model.
-
-    Example: penchant train --json
-    """
-    from cli import foreground
-    from cli.session import opened
-    from penchant.config import Config
-
-    config = Config.from_environment()
-    with opened(config) as database:
-        version = foreground.train(config, database)
-    value = (
-        {"model": None}
-        if version is None
-        else {"model": version.version, "active": version.active, "metrics": version.metrics}
-    )
-    output.result(as_json, value, foreground.describe(version))

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from penchant import limits, times
 
 Value: TypeAlias = str | bool | int | float | list[str]
+Values: TypeAlias = dict[str, Value]  # one user's or item's, by name
 
 
 class AttributeType(StrEnum):

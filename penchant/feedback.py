@@ -1,12 +1,13 @@
 """The shapes in which ratings enter and leave the store."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from penchant.arrays import Doubles, Flags, Ints, Longs
+from penchant.attributes import Values
 
 
 class IdColumn(NamedTuple):
@@ -55,12 +56,32 @@ class Ratings:
     users: Ints
     items: Ints
     values: Doubles
+    times: Longs
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def where(self, chosen: Flags) -> Self:
-        return type(self)(self.users[chosen], self.items[chosen], self.values[chosen])
+    def at(self, chosen: Flags | Longs) -> Self:
+        return type(self)(*(column[chosen] for column in vars(self).values()))
+
+
+class Histories(NamedTuple):
+    """Some users' ratings: those of user u lie from `starts[u]` to `starts[u + 1]`."""
+
+    starts: Longs
+    items: Ints
+    values: Doubles
+    times: Longs
+    attributes: Mapping[int, Values]  # of the users who have any
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that a retrain learns from."""
+
+    ratings: Ratings
+    user_attributes: Mapping[int, Values] = field(default_factory=dict)
+    item_attributes: Mapping[int, Values] = field(default_factory=dict)
 
 
 class Tallies(NamedTuple):

@@ -18,8 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _PIECES_PER_CORE = 4
+_WORTH_SHARING = 10_000  # ratings and rows
 _ROWS_AHEAD = 8
 _CACHE_LINE = 64
+_CACHED_NUMBERS = 2**20  # A smaller table stays in the processor's cache without help.
 _CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
@@ -51,7 +53,7 @@ def fetch_ahead(table: Floats, rows: Ints, place: int) -> None:
 
     Once a table outgrows the processor's cache, such a loop otherwise spends most time waiting.
     """
-    if place + _ROWS_AHEAD < len(rows):
+    if table.size > _CACHED_NUMBERS and place + _ROWS_AHEAD < len(rows):
         start = np.int64(table.ctypes.data) + rows[place + _ROWS_AHEAD] * table.strides[0]
         for offset in range(0, table.strides[0] + _CACHE_LINE - 1, _CACHE_LINE):
             _prefetch(start + offset)  # type: ignore[call-arg]
@@ -65,6 +67,9 @@ def _pool() -> ThreadPoolExecutor:
 
 def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: object) -> None:
     """Run `rows_kernel(first, last, starts, *arguments)` on ranges of rows with equal work."""
+    if starts[-1] + len(starts) < _WORTH_SHARING:
+        rows_kernel(0, len(starts) - 1, starts, *arguments)
+        return
     work = starts + np.arange(len(starts))
     cuts = np.searchsorted(work, np.linspace(0, work[-1], _CORES * _PIECES_PER_CORE + 1))
     pieces = [
@@ -74,3 +79,8 @@ def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: ob
     ]
     for piece in pieces:
         piece.result()
+
+
+def side_by_side(*tasks: Callable[[], None]) -> None:
+    for task in [_pool().submit(each) for each in tasks]:
+        task.result()

@@ -1,8 +1,9 @@
 """What an operator changes while the service runs."""
 
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -12,7 +13,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from penchant import limits
+from penchant import attributes, limits
 
 
 class Scale(NamedTuple):
@@ -46,10 +47,49 @@ ScaleField = Annotated[
 ]
 
 
-class Settings(BaseModel):
-    """Only values that someone chose are stored, so `model_fields_set` tells them from defaults."""
+AttributeName = Annotated[str, AfterValidator(attributes.check_name)]
+
+
+class TrainingSettings(BaseModel):
+    """Those that take effect at the next retrain."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    rating_model: Literal["mmmf", "bayes"] = Field(
+        default="mmmf", description="Maximum-margin factorization, or the slower Bayesian one."
+    )
+    loss: Literal[
+        "logistic-all",
+        "hinge-all",
+        "squares-all",
+        "logistic-immediate",
+        "hinge-immediate",
+        "squares-immediate",
+        "proportional-odds",
+    ] = Field(default="logistic-all", description="What `mmmf` minimises.")
+    sparsity: float = Field(
+        default=0.0,
+        ge=0,
+        le=100,
+        strict=True,
+        description="The weight of an L1 term on `mmmf`'s item factors, as a multiple of lambda.",
+    )
+    ignored_attributes: list[AttributeName] = Field(
+        default=[],
+        max_length=2 * limits.ATTRIBUTE_NAMES,
+        description="Attributes of users or items that no model may use.",
+    )
+    correct_selection: StrictBool = Field(
+        default=False,
+        description="Predict for any item, allowing for users' habit of rating what they like.",
+    )
+
+    def of_training(self) -> dict[str, Any]:
+        return self.model_dump(include=set(TrainingSettings.model_fields))
+
+
+class Settings(TrainingSettings):
+    """Only values that someone chose are stored, so `model_fields_set` tells them from defaults."""
 
     scale: ScaleField = Field(
         default=Scale(0, 5), description="The lowest and highest rating, `MIN:MAX`."

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from penchant.arrays import Ints, Longs
+from penchant import times
+from penchant.arrays import Ints
 from penchant.feedback import Ratings, latest_of_each_pair
 
 GENRES = ("Comedy", "Drama", "Horror", "Mystery", "Nature", "Romance", "Space", "Western")
@@ -15,7 +16,6 @@ _YEAR = 365 * 86_400
 @dataclass(frozen=True)
 class Generated:
     ratings: Ratings  # whole stars from 1 to 5; users and items are numbered from 0
-    unix_times: Longs
     genres: Ints  # by item
 
 
@@ -36,4 +36,4 @@ def generate(user_count: int, item_count: int, per_user: int, seed: int = 0) -> 
     generosity, quality = random.normal(0, 0.3, user_count), random.normal(0, 0.4, item_count)
     liking = 0.9 * leaning + generosity[users] + quality[items] + random.normal(0, 0.5, len(users))
     stars = np.clip(np.round(3.2 + liking), 1, 5)
-    return Generated(Ratings(users, items, stars), unix_times[standing], genres)
+    return Generated(Ratings(users, items, stars, unix_times[standing] * times.SECOND), genres)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from playwright.sync_api import sync_playwright
 
 from penchant.config import Config
 from penchant.store import schema
@@ -56,6 +57,13 @@ def redis():
     server = servers.Redis()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def page():
+    chromium = servers.find_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -78,7 +78,7 @@ class Worker:
             is_due = not imports.pending(connection) and schedule.is_due(
                 self._config.retrain_every,
                 shared_now(connection),
-                Counters.read(connection).rating_changes,
+                Counters.read(connection).data_changes,
                 newest,
                 next(iter(jobs.recent(connection, 1)), None),
                 is_model_lost=self._is_lost(newest, workers.live(connection)),

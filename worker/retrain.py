@@ -3,20 +3,31 @@
 import logging
 import time
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from penchant.errors import PenchantError, Unavailable
-from penchant.feedback import Ratings
+from penchant.registry import parts
 from penchant.registry.registry import Registry
-from penchant.store import imports, jobs, ratings, versions
+from penchant.store import dataset, jobs, versions
 from penchant.store.database import Database
-from penchant.store.transaction import Counters
-from worker import fitting
+from penchant.training import fitting
+from worker import warm_start
 from worker.lease import Lease
 
 log = logging.getLogger(__name__)
+
+
+class Wishes(NamedTuple):
+    """What one retrain does differently."""
+
+    rating_model: str | None = None
+    is_cold: bool = False
+
+
+AS_SET = Wishes()
 
 
 def run(
@@ -24,11 +35,12 @@ def run(
     registry: Registry,
     job: jobs.Job,
     watcher: fitting.Report = lambda stage, progress: None,
+    wishes: Wishes = AS_SET,
 ) -> jobs.Job:
     """Run a claimed job, and return it as it ended. Raises `LeaseLost` if it is no longer ours."""
     try:
         with Lease(database, job, watcher) as lease:
-            return _retrain(database, registry, job, lease.report)
+            return _retrain(database, registry, job, lease.report, wishes)
     except (jobs.LeaseLost, Unavailable):
         raise
     except Exception as error:
@@ -40,33 +52,39 @@ def run(
 
 
 def _retrain(
-    database: Database, registry: Registry, job: jobs.Job, report: fitting.Report
+    database: Database, registry: Registry, job: jobs.Job, report: fitting.Report, wishes: Wishes
 ) -> jobs.Job:
     started = time.monotonic()
-    stored, rating_changes = _load(database, report)
-    if not len(stored):
+    report("loading", 0.02)
+    snapshot = dataset.read(database, partial(report, "finishing an import", 0))
+    if not len(snapshot.data.ratings):
         with database.writing() as transaction:
-            return jobs.succeed(transaction, job, None, rating_changes)
+            return jobs.succeed(transaction, job, None, snapshot.data_changes)
+
+    rating_model = wishes.rating_model or snapshot.settings.rating_model
+    settings = snapshot.settings.model_copy(update={"rating_model": str(rating_model)})
+    tuned_for, previous = warm_start.tuned_for(snapshot, settings), None
+    with database.reading() as connection:
+        active = next((each for each in versions.kept(connection) if each.active), None)
+    if active and not wishes.is_cold:
+        previous = warm_start.load(registry, active, tuned_for)
+
+    def report_part(stage: str, done: float) -> None:
+        report(stage, 0.1 + 0.85 * done)
 
     with threadpool_limits(1):  # The kernels already use every core.
-        recommender, metrics = fitting.fit(stored, np.random.default_rng(0), report)
+        random = np.random.default_rng(0)
+        trained = fitting.fit(snapshot.data, settings, random, report_part, previous)
     report("publishing", 0.95)
-    manifest = registry.save(recommender.to_arrays())
+    arrays = parts.take_apart("recommender", trained.recommender)
+    manifest = registry.save(arrays | parts.take_apart("plan", trained.plan))
+    # A warm start's metrics still say what its tuning was for.
+    metrics = {"tuned_for": tuned_for} | trained.metrics
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
-        version = versions.add(transaction, manifest, metrics, len(stored))
-        finished = jobs.succeed(transaction, job, version, rating_changes)
+        version = versions.add(transaction, manifest, metrics, len(snapshot.data.ratings))
+        finished = jobs.succeed(transaction, job, version, snapshot.data_changes)
         kept = [each.manifest for each in versions.kept(transaction.connection)]
     registry.prune_files(kept)
     registry.prune_redis(kept)
     return finished
-
-
-def _load(database: Database, report: fitting.Report) -> tuple[Ratings, int]:
-    """All ratings, at a moment when no import is half applied."""
-    while True:
-        with database.reading() as connection:
-            if not imports.pending(connection):
-                report("loading", 0.02)
-                return ratings.read_all(connection), Counters.read(connection).rating_changes
-        imports.finish(database, partial(report, "finishing an import", 0))

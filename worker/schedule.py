@@ -8,7 +8,7 @@ from penchant.store.versions import Version
 def is_due(
     every_seconds: float,
     now: int,
-    rating_changes: int,
+    data_changes: int,
     newest: Version | None,
     last_job: Job | None,
     *,
@@ -17,11 +17,11 @@ def is_due(
     if every_seconds == 0 or (last_job and last_job.finished_at is None):
         return False
     if last_job is None:
-        return rating_changes > 0
-    learned = last_job.rating_changes if last_job.state == State.SUCCEEDED else -1
+        return data_changes > 0
+    learned = last_job.data_changes if last_job.state == State.SUCCEEDED else -1
     has_waited = now - (last_job.finished_at or 0) >= every_seconds * times.SECOND
     # Counted from the last attempt, so that a failed or cancelled job is not repeated at once.
-    has_doubled = rating_changes - last_job.rating_changes >= (newest.ratings if newest else 1)
+    has_doubled = data_changes - last_job.data_changes >= (newest.ratings if newest else 1)
     if is_model_lost and last_job.model is not None:
         return True
-    return rating_changes != learned and (has_waited or has_doubled)
+    return data_changes != learned and (has_waited or has_doubled)

@@ -8,6 +8,7 @@ from app.live.stand_in import StandIn
 from app.live.tastes import Served
 from penchant.errors import UnusableModel
 from penchant.ranking.recommender import Recommender
+from penchant.registry.parts import put_together
 from penchant.registry.registry import Registry
 from penchant.store.changes import Update
 from penchant.store.database import Database
@@ -44,7 +45,7 @@ class Models:
         if isinstance(serving, StandIn) and not everything:
             serving.apply(update)
         elif isinstance(serving, StandIn) or is_withdrawn:
-            self._serving = StandIn(self._database, update.counters.rating_changes)
+            self._serving = StandIn(self._database, update.counters.data_changes)
         elif everything:
             self._serving = Served.of(self._database, serving.version, serving.recommender)
         else:
@@ -91,7 +92,7 @@ class Models:
         """Returns what went wrong, if anything did."""
         try:
             arrays = await asyncio.to_thread(self._registry.load, version.manifest)
-            recommender = Recommender.from_arrays(arrays)
+            recommender = await asyncio.to_thread(put_together, "recommender", Recommender, arrays)
         except Exception as error:
             reason = error if isinstance(error, UnusableModel) else repr(error)
             return f"Model {version.version} cannot be served. {reason}"

@@ -136,4 +136,5 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
 
 def _warm_kernels() -> None:
     blank = Recommender.blank()
-    blank.top(blank.no_taste, np.zeros(0, np.bool_), 1)
+    items, _ = blank.top(blank.no_taste, np.zeros(0, np.bool_), 1)
+    blank.expected_ratings(blank.no_taste, items, 0, {})

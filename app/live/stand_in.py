@@ -20,15 +20,15 @@ WAIT_SECONDS = 3.0
 class StandIn:
     """A request waits for a recount if that is cheap, or the last count is far off by now."""
 
-    def __init__(self, database: Database, rating_changes: int) -> None:
+    def __init__(self, database: Database, data_changes: int) -> None:
         self._database = database
         self._served = Served.of(database, None, Recommender.blank())
-        self._rating_changes, self._counted_at, self._counted = rating_changes, -1, 0
+        self._data_changes, self._counted_at, self._counted = data_changes, -1, 0
         self._recount = SharedRun(self._recount_if_behind, WAIT_SECONDS)
         self._in_background: asyncio.Task[None] | None = None
 
     def apply(self, update: Update) -> None:
-        self._rating_changes = update.counters.rating_changes
+        self._data_changes = update.counters.data_changes
         self._served.tastes.forget(update.change.users)
         if (
             update.controls and not self._counted
@@ -36,7 +36,7 @@ class StandIn:
             self._counted_at = -1
 
     async def current(self) -> Served:
-        behind = self._rating_changes - self._counted_at
+        behind = self._data_changes - self._counted_at
         if behind > 0 and (self._counted <= CHEAP_COUNT or behind >= self._counted):
             await self._wait_for_recount()
         elif behind > RECOUNT_SHARE * self._counted and (
@@ -50,14 +50,14 @@ class StandIn:
             await self._recount()
 
     async def _recount_if_behind(self) -> None:
-        if self._rating_changes > self._counted_at:
+        if self._data_changes > self._counted_at:
             recommender, self._counted_at, self._counted = await asyncio.to_thread(self._count)
             self._served = Served.of(self._database, None, recommender)
 
     def _count(self) -> tuple[Recommender, int, int]:
         with self._database.reading() as connection:
-            rating_changes = Counters.read(connection).rating_changes
+            data_changes = Counters.read(connection).data_changes
             tallies, scale = ratings.tallies(connection), settings.read(connection).scale
         total = int(tallies.repeats.sum())
         counted = Recommender.from_tallies(tallies) if total else Recommender.blank(sum(scale) / 2)
-        return counted, rating_changes, total
+        return counted, data_changes, total

@@ -11,17 +11,20 @@ from penchant.store import histories
 from penchant.store.database import Database
 
 MOST_BYTES = 128 * 1024 * 1024
-_BYTES_PER_USER = 1200
+_BYTES_PER_USER, _BYTES_PER_RATING = 2000, 24
 
 
-def read_tastes(
+def _read_tastes(
     database: Database, recommender: Recommender, users: Collection[str]
 ) -> dict[str, tuple[int, Taste]]:
-    """The internal id and the taste of each of these users who has ratings."""
-    return {
-        user: (history.user_id, recommender.fold_in(history.items, history.values))
-        for user, history in histories.read(database, users).items()
-    }
+    """The internal id and the taste of each of these users who exists."""
+    found = histories.read(database, users)
+    entries = zip(found.internal_ids, recommender.tastes(found.histories), strict=True)
+    return dict(zip(found.external_ids, entries, strict=True))
+
+
+def _size(taste: Taste) -> int:
+    return _BYTES_PER_USER + _BYTES_PER_RATING * len(taste.seen)
 
 
 class Tastes:
@@ -54,7 +57,7 @@ class Tastes:
         users, self._wanted = self._wanted, set()
         changed = self._changed_during_read = set()
         try:
-            found = await asyncio.to_thread(read_tastes, self._database, self._recommender, users)
+            found = await asyncio.to_thread(_read_tastes, self._database, self._recommender, users)
         finally:
             self._changed_during_read = None
         for user, (user_id, taste) in found.items():
@@ -65,14 +68,14 @@ class Tastes:
 
     def _keep(self, user: str, user_id: int, taste: Taste) -> None:
         self._entries[user], self._names[user_id] = (user_id, taste), user
-        self._bytes += _BYTES_PER_USER + taste.seen.nbytes
+        self._bytes += _size(taste)
         while self._bytes > MOST_BYTES:
             self._drop(next(iter(self._entries)))
 
     def _drop(self, user: str) -> None:
         user_id, taste = self._entries.pop(user)
         del self._names[user_id]
-        self._bytes -= _BYTES_PER_USER + taste.seen.nbytes
+        self._bytes -= _size(taste)
 
 
 class Served(NamedTuple):

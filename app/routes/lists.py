@@ -1,5 +1,6 @@
 """Recommendations."""
 
+import asyncio
 import secrets
 from typing import Annotated
 
@@ -9,8 +10,10 @@ from pydantic import BaseModel, Field
 
 from app.fields import Id
 from app.guard import Call, needs, new_router
+from app.live import new_items
 from app.live.service import Service
-from penchant import limits
+from penchant import limits, times
+from penchant.ranking.recommender import Taste
 from penchant.roles import Role
 
 router = new_router("Recommendations")
@@ -28,7 +31,7 @@ class Recommendations(BaseModel):
     id: str = Field(description="Names this list.", examples=["5f0c9a1be37d4c62"])
     user: str = Field(examples=["ada"])
     model: int | None = Field(description="The model's version, if one is served.", examples=[7])
-    source: str = Field(description="`personal` or `popular`.", examples=["personal"])
+    source: str = Field(description="`personal`, `attributes` or `popular`.", examples=["personal"])
     items: list[Recommended]
     next: str | None = Field(examples=[None])
 
@@ -44,18 +47,28 @@ async def recommend(
 async def list_as_json(service: Service, user: str, k: int) -> bytes:
     version, recommender, tastes = await service.models.current()
     taste = await tastes.get(user)
-    listed = recommender.top(taste, service.listable, k)
-    names = service.catalogue.external_ids
+    items, scores = recommender.top(taste, service.listable, k)
+    names = [service.catalogue.external_ids[item] for item in items.tolist()]
+    described = {}
+    if unrated := recommender.placed_by_attributes(items):
+        described = await asyncio.to_thread(new_items.read_attributes, service.database, unrated)
+    ratings = recommender.expected_ratings(taste, items, times.now(), described)
     answer = {
         "id": secrets.token_hex(8),
         "user": user,
         "model": version,
-        "source": "personal" if version and len(taste.seen) else "popular",
+        "source": _source(taste) if version else "popular",
         "items": [
-            {"item": names[item], "score": score, "predicted_rating": rating}
-            for item, score, rating in zip(*(column.tolist() for column in listed), strict=True)
+            {"item": name, "score": score, "predicted_rating": rating}
+            for name, score, rating in zip(names, scores.tolist(), ratings.tolist(), strict=True)
         ],
         "next": None,
     }
     # Checking this against the response model would cost more than ranking did.
     return orjson.dumps(answer)
+
+
+def _source(taste: Taste) -> str:
+    if len(taste.seen):
+        return "personal"
+    return "attributes" if taste.query.any() else "popular"

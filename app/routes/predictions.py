@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from itertools import chain
 from typing import Annotated
 
 import numpy as np
@@ -10,10 +11,12 @@ from pydantic import BaseModel, Field
 from app import fields
 from app.fields import Id, Moment, Strict
 from app.guard import Call, needs, new_router
-from app.live.tastes import read_tastes
+from app.live import new_items
+from penchant import times
+from penchant.models import rating_model
 from penchant.ranking.recommender import Recommender
 from penchant.roles import Role
-from penchant.store import ids, tables
+from penchant.store import histories, ids, tables
 from penchant.store.database import Database
 
 router = new_router("Recommendations")
@@ -37,6 +40,11 @@ class Prediction(BaseModel):
         description="The chance of each level.",
         examples=[{"1": 0.01, "2": 0.03, "3": 0.13, "4": 0.41, "5": 0.42}],
     )
+    uncertainty: float | None = Field(
+        default=None,
+        description="The standard deviation of `rating`. Only the Bayesian model gives it.",
+        examples=[0.21],
+    )
 
 
 class Predictions(BaseModel):
@@ -46,9 +54,12 @@ class Predictions(BaseModel):
 Pairs = Annotated[list[Pair], *fields.rows_of(Pair, [{"user": "ada", "item": "alien"}])]
 
 
-@router.post("/predict", openapi_extra=needs(Role.READ))
+@router.post("/predict", openapi_extra=needs(Role.READ), response_model_exclude_none=True)
 async def predict(call: Call, pairs: Pairs) -> Predictions:
-    """How each user would rate each item. Unknown ids fall back on biases."""
+    """How each user would rate each item, now or at `timestamp`.
+
+    Ids with no ratings fall back on their attributes, and on biases.
+    """
     service, loop = call.service, asyncio.get_running_loop()
     served = await service.models.current()
     lane = service.slow_lane if len(pairs) > _QUICK_PAIRS else None
@@ -56,37 +67,52 @@ async def predict(call: Call, pairs: Pairs) -> Predictions:
 
 
 def _predict(database: Database, recommender: Recommender, pairs: list[Pair]) -> Predictions:
-    with database.reading() as connection:
-        known = ids.find(connection, tables.items, {pair.item for pair in pairs})
-    items = np.array([known.get(pair.item, ids.UNKNOWN) for pair in pairs], np.int32)
     places_by_user = defaultdict(list)
     for place, pair in enumerate(pairs):
         places_by_user[pair.user].append(place)
+    predictions: dict[int, Prediction] = {}
+    groups = list(places_by_user.values())
+    for start in range(0, len(groups), _USERS_PER_READ):
+        places = list(chain.from_iterable(groups[start : start + _USERS_PER_READ]))
+        answers = _predict_some(database, recommender, [pairs[place] for place in places])
+        predictions.update(zip(places, answers, strict=True))
+    return Predictions(predictions=[predictions[place] for place in range(len(pairs))])
 
-    levels = recommender.levels
-    chances = np.empty((len(pairs), levels.threshold_count), np.float32)
-    users = list(places_by_user)
-    for start in range(0, len(users), _USERS_PER_READ):
-        some = users[start : start + _USERS_PER_READ]
-        found = read_tastes(database, recommender, some)
-        for user in some:
-            taste = found[user][1] if user in found else recommender.no_taste
-            places = places_by_user[user]
-            chances[places] = recommender.chances_above(taste, items[places])
 
+def _predict_some(
+    database: Database, recommender: Recommender, pairs: list[Pair]
+) -> list[Prediction]:
+    with database.reading() as connection:
+        known = ids.find(connection, tables.items, {pair.item for pair in pairs})
+    items = np.array([known.get(pair.item, ids.UNKNOWN) for pair in pairs], np.int32)
+    names, _, found = histories.read(database, {pair.user for pair in pairs})
+    # One more user, with no ratings, stands for all who are unknown.
+    users = recommender.fold_in(found._replace(starts=np.append(found.starts, found.starts[-1])))
+    places, now = {name: place for place, name in enumerate(names)}, times.now()
+    asked = rating_model.Pairs(
+        np.array([places.get(pair.user, len(names)) for pair in pairs], np.int32),
+        items,
+        np.array([now if pair.timestamp is None else pair.timestamp for pair in pairs]),
+        new_items.read_attributes(database, recommender.placed_by_attributes(items)),
+    )
+
+    levels, chances = recommender.levels, recommender.chances_above(users, asked)
     labels = [f"{level:.15g}" for level in levels.values]
     columns = levels.expected(chances), levels.median(chances), levels.probabilities(chances)
-    return Predictions(
-        predictions=[
-            Prediction(
-                user=pair.user,
-                item=pair.item,
-                rating=rating,
-                level=level,
-                probabilities=dict(zip(labels, shares, strict=True)),
-            )
-            for pair, rating, level, shares in zip(
-                pairs, *(each.tolist() for each in columns), strict=True
-            )
-        ]
+    is_bayesian = recommender.model.is_bayesian
+    doubts = (
+        recommender.uncertainties(users, asked).tolist() if is_bayesian else [None] * len(pairs)
     )
+    return [
+        Prediction(
+            user=pair.user,
+            item=pair.item,
+            rating=rating,
+            level=level,
+            probabilities=dict(zip(labels, shares, strict=True)),
+            uncertainty=doubt,
+        )
+        for pair, doubt, rating, level, shares in zip(
+            pairs, doubts, *(each.tolist() for each in columns), strict=True
+        )
+    ]

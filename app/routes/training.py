@@ -57,7 +57,7 @@ class Models(BaseModel):
 async def request_job(
     call: Call, job: Annotated[NewJob, Body(examples=[{"kind": "retrain"}])]
 ) -> Job:
-    """Ask for a retrain. A request joins a job that will already see the same ratings."""
+    """Ask for a retrain. A request joins a job that will already see the same data."""
     return Job(**vars(await call.service.write(jobs.request)))
 
 

@@ -33,7 +33,7 @@ def upgrade() -> None:
         sa.Column("job", sa.Integer(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("key", sa.Integer(), nullable=False),
-        sa.Column("rating_changes", sa.BigInteger(), nullable=False),
+        sa.Column("data_changes", sa.BigInteger(), nullable=False),
         sa.Column("id_epoch", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("installation"),
     )
@@ -86,7 +86,7 @@ def upgrade() -> None:
         sa.Column("started_at", sa.BigInteger(), nullable=True),
         sa.Column("finished_at", sa.BigInteger(), nullable=True),
         sa.Column("lease_ends_at", sa.BigInteger(), nullable=True),
-        sa.Column("rating_changes", sa.BigInteger(), nullable=False),
+        sa.Column("data_changes", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.Integer(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),

@@ -1,8 +1,13 @@
 """Ratings grouped by user or by item."""
 
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from penchant.arrays import Ints, Longs
+from penchant.attributes import Values
+from penchant.feedback import Histories, Ratings
 from penchant.kernels import kernel
 
 
@@ -19,3 +24,33 @@ def group_by(rows: Ints, row_count: int) -> tuple[Longs, Longs]:
         order[free[rows[index]]] = index
         free[rows[index]] += 1
     return starts, order
+
+
+class Grouped(NamedTuple):
+    """Ratings in order of user, and the way to read them in order of item."""
+
+    ratings: Ratings
+    user_starts: Longs
+    item_starts: Longs
+    by_item: Longs  # places in `ratings`
+    raters: Ints  # in order of item
+
+    @classmethod
+    def of(cls, ratings: Ratings, user_count: int, item_count: int) -> Self:
+        user_starts, order = group_by(ratings.users, user_count)
+        if np.any(ratings.users[1:] < ratings.users[:-1]):
+            ratings = ratings.at(order)
+        item_starts, by_item = group_by(ratings.items, item_count)
+        return cls(ratings, user_starts, item_starts, by_item, ratings.users[by_item])
+
+    def histories(self, attributes: Mapping[int, Values]) -> Histories:
+        ratings = self.ratings
+        return Histories(self.user_starts, ratings.items, ratings.values, ratings.times, attributes)
+
+    @property
+    def user_counts(self) -> Longs:
+        return np.diff(self.user_starts)
+
+    @property
+    def item_counts(self) -> Longs:
+        return np.diff(self.item_starts)

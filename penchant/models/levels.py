@@ -30,9 +30,23 @@ class Levels:
         """0 for the lowest level, 1 for the next, and a fraction for a rating between two."""
         return np.interp(ratings, self.values, np.arange(len(self.values))).astype(np.float32)
 
+    def shares_above(self, ratings: Doubles) -> Floats:
+        """Whether each rating lies above each threshold. One between two levels does so in part."""
+        beyond = self.positions(ratings)[:, None] - np.arange(
+            self.threshold_count, dtype=np.float32
+        )
+        return beyond.clip(0, 1)
+
+    def resemble(self, other: Self) -> bool:
+        """Quantiles move a little with every new rating; the levels of a coarse scale do not."""
+        if len(self.values) != len(other.values):
+            return False
+        leeway = 0.02 * np.ptp(self.values) if len(self.values) == MAX_LEVELS else 0
+        return bool(np.all(np.abs(self.values - other.values) <= leeway))
+
     def thresholds(self, distinct: Doubles, counts: Longs) -> Floats:
         """Where thresholds lie if a score of zero is to give these ratings' frequencies."""
-        is_above = (self.positions(distinct)[:, None] - np.arange(self.threshold_count)).clip(0, 1)
+        is_above = self.shares_above(distinct).astype(np.float64)
         above, below = counts @ is_above, counts @ (1 - is_above)
         return np.asarray(np.log(below / above), np.float32)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.models.biases import damped_means
+from penchant.models.rating_model import RatingModel
 
 BIAS_WEIGHT = 1.0  # per standard deviation of the ratings
 TASTE_WEIGHT = 1.0  # per unit of the rating model's score
@@ -28,6 +29,9 @@ def priors(counts: Doubles, biases: Doubles) -> Floats:
     return np.asarray(np.log1p(counts) + BIAS_WEIGHT * biases, np.float32)
 
 
-def taste_query(user: Floats, width: int) -> Floats:
-    """What multiplies an item's factors."""
-    return TASTE_WEIGHT * user[: width - 1]
+def taste_queries(users: Floats, model: RatingModel) -> Floats:
+    """What multiplies an item's vector. Biases, and what all users share, are left to its prior."""
+    width = model.factorization.layout.width
+    query = TASTE_WEIGHT * (users - model.user_attributes.newcomer)[:, :width]
+    query[:, width - 2 :] = 0
+    return query

@@ -1,15 +1,18 @@
 """The one scoring path: lists and predictions, in terms of internal item ids."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Doubles, Flags, Floats, Ints, NamedArrays
-from penchant.feedback import Tallies
+from penchant.arrays import Doubles, Flags, Floats, Ints
+from penchant.attributes import Values
+from penchant.feedback import Histories, Tallies
+from penchant.models.factorization import Users
 from penchant.models.levels import Levels
-from penchant.models.mmmf.model import Factorization
+from penchant.models.rating_model import Pairs, RatingModel
 from penchant.ranking import blend, scan
 
 LOGISTIC_SPREAD = np.pi / np.sqrt(3)  # One standard deviation of ratings, as a score.
@@ -18,41 +21,34 @@ LOGISTIC_SPREAD = np.pi / np.sqrt(3)  # One standard deviation of ratings, as a 
 class Taste(NamedTuple):
     """A user as folded in to one recommender."""
 
-    user: Floats
+    user: Users
     query: Floats
     seen: Ints  # sorted
 
 
-class Listed(NamedTuple):
-    items: Ints
-    scores: Floats
-    predicted_ratings: Doubles
-
-
 @dataclass(frozen=True)
 class Recommender:
-    """Rows are in falling order of prior. One blank row at the end stands for unknown items."""
+    """Rows are in falling order of prior. One more row at the end stands for unrated items."""
 
-    factorization: Factorization
+    model: RatingModel
     item_ids: Ints  # by row
-    rows: Ints  # by item id; the last entry is the blank row
+    rows: Ints  # by item id; the last entry is that extra row
     priors: Floats
     reach: Floats
 
     @classmethod
-    def build(cls, factorization: Factorization, item_ids: Ints, by_row: Tallies) -> Self:
-        """`item_ids` names the factorization's rows, and `by_row.items` are those rows."""
+    def build(cls, model: RatingModel, item_ids: Ints, by_row: Tallies) -> Self:
+        """`item_ids` names the model's rows, and `by_row.items` are those rows."""
         biases = blend.standard_biases(*by_row, len(item_ids))
         counts = np.bincount(by_row.items, by_row.repeats, len(item_ids)).astype(np.float64)
-        return cls._ordered(factorization, item_ids, blend.priors(counts, biases))
+        return cls._ordered(model, item_ids, blend.priors(counts, biases))
 
     @classmethod
     def blank(cls, rating: float = 0) -> Self:
         """Knows no item, and predicts this one rating."""
         nothing = np.zeros(0, np.float32)
-        levels = Levels(np.array([rating], np.float64))
-        factorization = Factorization(nothing.reshape(0, 1), levels, nothing, strength=1)
-        return cls._ordered(factorization, np.zeros(0, np.int32), nothing)
+        model = RatingModel.of_biases(Levels(np.array([rating], np.float64)), nothing, np.zeros(0))
+        return cls._ordered(model, np.zeros(0, np.int32), nothing)
 
     @classmethod
     def from_tallies(cls, tallies: Tallies) -> Self:
@@ -63,41 +59,44 @@ class Recommender:
         counts = np.bincount(which, tallies.repeats).astype(np.int64)
         levels = Levels.of(distinct, counts)
         biases = LOGISTIC_SPREAD * blend.standard_biases(*by_row, len(item_ids))
-        vectors, thresholds = (
-            biases.astype(np.float32)[:, None],
-            levels.thresholds(distinct, counts),
-        )
-        return cls.build(Factorization(vectors, levels, thresholds, strength=1), item_ids, by_row)
+        model = RatingModel.of_biases(levels, levels.thresholds(distinct, counts), biases)
+        return cls.build(model, item_ids, by_row)
 
     @classmethod
-    def _ordered(cls, factorization: Factorization, item_ids: Ints, priors: Floats) -> Self:
+    def _ordered(cls, model: RatingModel, item_ids: Ints, priors: Floats) -> Self:
         order = np.argsort(-priors, kind="stable")
-        vectors = np.pad(factorization.item_vectors[order], ((0, 1), (0, 0)))
-        lengths = np.linalg.norm(vectors[:, :-1], axis=1)
-        reach = np.maximum.accumulate(lengths[::-1])[::-1].copy()
+        model = model.reordered(order)
+        factors = model.factorization.item_vectors[:, model.factorization.layout.factors]
+        reach = np.maximum.accumulate(np.linalg.norm(factors, axis=1)[::-1])[::-1].copy()
         rows = np.full(item_ids.max(initial=0) + 2, len(order), np.int32)
         rows[item_ids[order]] = np.arange(len(order))
-        ordered = replace(factorization, item_vectors=vectors)
-        return cls(ordered, item_ids[order], rows, priors[order], reach)
+        return cls(model, item_ids[order], rows, priors[order], reach)
 
     @property
     def levels(self) -> Levels:
-        return self.factorization.levels
+        return self.model.levels
 
     @cached_property
     def no_taste(self) -> Taste:
-        """That of a user with no ratings."""
-        return self.fold_in(np.zeros(0, np.int32), np.zeros(0))
+        """That of a user of whom nothing is known."""
+        nothing = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int64)
+        return self.tastes(Histories(np.zeros(2, np.int64), *nothing, {}))[0]
 
-    def fold_in(self, items: Ints, ratings: Doubles) -> Taste:
-        user = self.factorization.fold_in(self._rows_of(items), ratings)
-        return Taste(user, blend.taste_query(user, self.factorization.width), np.sort(items))
+    def fold_in(self, histories: Histories) -> Users:
+        return self.model.fold_in(histories._replace(items=self.rows_of(histories.items)))
 
-    def top(self, taste: Taste, listable: Flags, k: int) -> Listed:
-        """The best k items that are listable and that the user has not rated."""
-        items, scores = scan.top_items(
+    def tastes(self, histories: Histories) -> list[Taste]:
+        users, starts, tastes = self.fold_in(histories), histories.starts.tolist(), []
+        for user, query in enumerate(blend.taste_queries(users.parameters, self.model)):
+            seen = np.sort(histories.items[starts[user] : starts[user + 1]])
+            tastes.append(Taste(users.only(user), query.copy(), seen))
+        return tastes
+
+    def top(self, taste: Taste, listable: Flags, k: int) -> tuple[Ints, Floats]:
+        """The best k items that are listable and that the user has not rated, and their scores."""
+        return scan.top_items(
             taste.query,
-            self.factorization.item_vectors,
+            self.model.factorization.item_vectors,
             self.priors,
             self.reach,
             self.item_ids,
@@ -107,22 +106,29 @@ class Recommender:
             taste.seen,
             k,
         )
-        return Listed(items, scores, self.levels.expected(self.chances_above(taste, items)))
 
-    def chances_above(self, taste: Taste, items: Ints) -> Floats:
-        """For each item, the chance of a rating above each threshold. Id 0 is any unknown item."""
-        only_user = np.zeros(len(items), np.int32)
-        return self.factorization.chances_above(taste.user[None], only_user, self._rows_of(items))
+    def expected_ratings(
+        self, taste: Taste, items: Ints, time: int, new_items: Mapping[int, Values]
+    ) -> Doubles:
+        pairs = Pairs(np.zeros(len(items), np.int32), items, np.full(len(items), time), new_items)
+        return self.levels.expected(self.chances_above(taste.user, pairs))
 
-    def _rows_of(self, items: Ints) -> Ints:
+    def chances_above(self, users: Users, pairs: Pairs) -> Floats:
+        """For each pair, the chance of a rating above each threshold. Id 0 is any unknown item."""
+        return self.model.chances_above(users, self._by_row(pairs))
+
+    def uncertainties(self, users: Users, pairs: Pairs) -> Doubles:
+        return self.model.uncertainties(users, self._by_row(pairs))
+
+    def placed_by_attributes(self, items: Ints) -> dict[int, int]:
+        """Those of these items whose predictions depend on their attributes, by place."""
+        if not self.model.item_attributes.encodings:
+            return {}
+        places = np.flatnonzero(self.rows_of(items) == len(self.item_ids))
+        return dict(zip(places.tolist(), items[places].tolist(), strict=True))
+
+    def rows_of(self, items: Ints) -> Ints:
         return self.rows.take(items, mode="clip")
 
-    def to_arrays(self) -> NamedArrays:
-        return self.factorization.to_arrays() | {name: getattr(self, name) for name in _OWN_ARRAYS}
-
-    @classmethod
-    def from_arrays(cls, arrays: NamedArrays) -> Self:
-        return cls(Factorization.from_arrays(arrays), *(arrays[name] for name in _OWN_ARRAYS))
-
-
-_OWN_ARRAYS = ("item_ids", "rows", "priors", "reach")
+    def _by_row(self, pairs: Pairs) -> Pairs:
+        return Pairs(pairs.raters, self.rows_of(pairs.items), pairs.times, pairs.new_items)

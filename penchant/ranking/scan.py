@@ -39,7 +39,7 @@ def top_items(
 ) -> tuple[Ints, Floats]:
     """The k eligible items with the highest `prior + query . vector`, and their scores.
 
-    Rows come in falling order of prior, and `reach[row]` is the longest vector from that row on.
+    Rows come in falling order of prior, and `reach[row]` is the longest factors from that row on.
     So no later row can score above `priors[row] + |query| reach[row]`.
     """
     items, scores = np.zeros(k, np.int32), np.full(k, -np.inf, np.float32)

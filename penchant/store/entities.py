@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
-from penchant.attributes import Description
+from penchant.attributes import Description, Values
 from penchant.errors import NotFound, quoted
 from penchant.store import attribute_types, ids, overrides, ratings
 from penchant.store.bulk import among, select_among
@@ -23,6 +23,16 @@ def get(connection: Connection, table: Table, external_id: str) -> dict[str, Any
 def page(connection: Connection, table: Table, after: int, limit: int) -> list[dict[str, Any]]:
     query = select(table).where(table.c.id > after).order_by(table.c.id).limit(limit)
     return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def attributes_by_id(
+    connection: Connection, table: Table, only: Collection[int] | None = None
+) -> dict[int, Values]:
+    """Those who have none are left out."""
+    query = select(table.c.id, table.c.attributes).where(table.c.described)
+    if only is not None:
+        query = query.where(among(connection, table.c.id, only))
+    return {each: values for each, values in connection.execute(query) if values}
 
 
 def save(
@@ -70,6 +80,9 @@ def apply(
             row.update(hidden=description.hidden, hidden_by_sync=False)
         elif from_sync and row["hidden_by_sync"]:
             row.update(hidden=False, hidden_by_sync=False)
+    transaction.counters.data_changes += sum(
+        row["attributes"] != before[each]["attributes"] for each, row in after.items()
+    )
     _rewrite(transaction, table, [row for each, row in after.items() if row != before[each]])
 
 
@@ -91,6 +104,7 @@ def erase(transaction: Transaction, table: Table, external_id: str) -> None:
         transaction.change.items.add(internal_id)
     else:
         ratings.remove(transaction, user=external_id)
+        transaction.change.users.add(internal_id)
     transaction.execute(delete(table).where(table.c.id == internal_id))
     transaction.counters.id_epoch += 1
     overrides.note_erased(transaction, table, external_id)
@@ -106,8 +120,8 @@ def _rows(
 
 
 def _rewrite(transaction: Transaction, table: Table, rows: list[dict[str, Any]]) -> None:
-    if table is items:
-        transaction.change.items.update(row["id"] for row in rows)
+    changed = transaction.change.items if table is items else transaction.change.users
+    changed.update(row["id"] for row in rows)
     for row in rows:
         row["which"] = row.pop("id")
         del row["external_id"]

@@ -43,7 +43,7 @@ class Job:
     started_at: int | None
     finished_at: int | None
     lease_ends_at: int | None
-    rating_changes: int
+    data_changes: int
     model: int | None
     error: str | None
 
@@ -67,7 +67,7 @@ def request(transaction: Transaction) -> Job:
     """Queue a retrain, unless one that is waiting or running will already see today's data."""
     connection, counters = transaction.connection, transaction.counters
     for job in unfinished(connection):
-        if job.state == State.QUEUED or job.rating_changes == counters.rating_changes:
+        if job.state == State.QUEUED or job.data_changes == counters.data_changes:
             return job
     counters.job += 1
     transaction.execute(
@@ -79,7 +79,7 @@ def request(transaction: Transaction) -> Job:
             progress=0,
             attempts=0,
             requested_at=shared_now(connection),
-            rating_changes=counters.rating_changes,
+            data_changes=counters.data_changes,
         )
     )
     transaction.execute(delete(jobs).where(jobs.c.id <= counters.job - KEPT_JOBS))
@@ -111,7 +111,7 @@ def claim(transaction: Transaction) -> Job | None:
         attempts=job.attempts + 1,
         started_at=now,
         lease_ends_at=now + LEASE,
-        rating_changes=transaction.counters.rating_changes,
+        data_changes=transaction.counters.data_changes,
     )
 
 
@@ -121,9 +121,9 @@ def renew(transaction: Transaction, job: Job, stage: str, progress: float) -> No
     _update(transaction, job, stage=stage, progress=progress, lease_ends_at=ends_at)
 
 
-def succeed(transaction: Transaction, job: Job, model: int | None, rating_changes: int) -> Job:
+def succeed(transaction: Transaction, job: Job, model: int | None, data_changes: int) -> Job:
     _check_lease(transaction, job)
-    _update(transaction, job, progress=1, model=model, rating_changes=rating_changes)
+    _update(transaction, job, progress=1, model=model, data_changes=data_changes)
     return _end(transaction, job, State.SUCCEEDED)
 
 

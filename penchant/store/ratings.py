@@ -61,7 +61,7 @@ def apply(
     standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
     rest = [column[live[standing]] for column in (item_ids, new.values, new.times, arrivals)]
     if changed := bulk.insert_columns(transaction.connection, _UPSERT, [user_ids[standing], *rest]):
-        transaction.counters.rating_changes += changed
+        transaction.counters.data_changes += changed
         transaction.change.users.update(np.unique(user_ids).tolist())
     return Outcome(len(standing), len(live) - len(standing), len(new) - len(live))
 
@@ -69,7 +69,7 @@ def apply(
 def remove(transaction: Transaction, *, user: str | None = None, item: str | None = None) -> None:
     doomed = delete(ratings).where(*_about(user, item)).returning(ratings.c.user_id)
     raters = transaction.execute(doomed).scalars().all()
-    transaction.counters.rating_changes += len(raters)
+    transaction.counters.data_changes += len(raters)
     transaction.change.users.update(raters)
     if user is not None and item is not None:
         overrides.note_unrated(transaction, user, item)
@@ -107,8 +107,8 @@ def _about(user: str | None, item: str | None) -> list[ColumnElement[bool]]:
 
 
 def read_all(connection: Connection) -> Ratings:
-    query = "SELECT user_id, item_id, rating FROM ratings"
-    return Ratings(*bulk.read_columns(connection, query, "i4,i4,f8"))
+    query = "SELECT user_id, item_id, rating, time FROM ratings"
+    return Ratings(*bulk.read_columns(connection, query, "i4,i4,f8,i8"))
 
 
 def tallies(connection: Connection) -> Tallies:

@@ -17,6 +17,7 @@ def empty(transaction: Transaction, table: Table) -> int:
     else:
         _empty_descriptions(transaction, table)
     transaction.counters.id_epoch += 1
+    transaction.counters.data_changes += 1
     transaction.change.everything = True
     return count
 
@@ -34,7 +35,6 @@ def _empty_ratings(transaction: Transaction) -> None:
         delete(items).where(~items.c.described),
     ):
         transaction.execute(statement)
-    transaction.counters.rating_changes += 1
 
 
 def _empty_descriptions(transaction: Transaction, table: Table) -> None:

@@ -5,7 +5,7 @@ import json
 from sqlalchemy import Connection, delete, func, insert, select
 
 from penchant.errors import Conflict
-from penchant.settings import Scale, Settings
+from penchant.settings import Scale, Settings, TrainingSettings
 from penchant.store.tables import imports, ratings, settings
 from penchant.store.transaction import Transaction
 
@@ -27,6 +27,7 @@ def change(transaction: Transaction, wanted: Settings) -> Settings:
             transaction.execute(delete(settings).where(settings.c.name == name))
             transaction.execute(insert(settings).values(name=name, value=json.dumps(value)))
             transaction.change.controls = True
+            transaction.counters.data_changes += name in TrainingSettings.model_fields
     return read(transaction.connection)
 
 

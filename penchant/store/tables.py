@@ -48,7 +48,7 @@ counters = Table(
     _required("job", Integer),
     _required("version", Integer),
     _required("key", Integer),
-    _required("rating_changes", BigInteger),
+    _required("data_changes", BigInteger),
     _required("id_epoch", BigInteger),
 )
 
@@ -122,7 +122,7 @@ jobs = Table(
     Column("started_at", BigInteger),
     Column("finished_at", BigInteger),
     Column("lease_ends_at", BigInteger),
-    _required("rating_changes", BigInteger),  # the counter when the job last began
+    _required("data_changes", BigInteger),  # the counter when the job last began
     Column("model", Integer),
     Column("error", Text),
 )

@@ -45,6 +45,7 @@ def test_callers_give_up_on_a_run_that_hangs():
 
 def test_a_history_that_changed_while_it_was_read_is_not_cached(database, monkeypatch):
     import_text(database, "u,a,5")
+    assert Recommender.blank().no_taste  # Compiles, as a service does before its first request.
     was_read, may_return, read = threading.Event(), threading.Event(), histories.read
 
     def slow_read(*arguments):
@@ -79,4 +80,4 @@ def test_a_refused_write_does_not_take_its_group_with_it(database):
         return [type(outcome) for outcome in outcomes]
 
     assert asyncio.run(scenario()) == [ratings.Outcome, InvalidRow, ratings.Outcome]
-    assert set(histories.read(database, "abc")) == {"a", "c"}
+    assert set(histories.read(database, "abc").external_ids) == {"a", "c"}

@@ -137,7 +137,7 @@ def test_paging_gives_each_rating_once(api, about, count):
 
 
 def test_the_scale(api):
-    assert api.ok("GET", "/settings") == {"scale": "0:5", "catalogue_only": False}
+    assert api.ok("GET", "/settings")["scale"] == "0:5"
     assert api.ok("PATCH", "/settings", {"scale": "-10:10"})["scale"] == "-10:10"
     api.rate(("u", "i", -7.25))
     refusal = api.patch("/settings", json={"scale": [1, 10]})

@@ -1,167 +1,128 @@
-"""The kernels against the objective written out in plain NumPy."""
+"""Where the solver ends, against an outside solver of the convex program."""
 
 from dataclasses import replace
 
+import cvxpy
 import numpy as np
 import pytest
 
-from penchant.feedback import Ratings
-from penchant.models.levels import Levels
-from penchant.models.mmmf import kernels, solver
-from penchant.models.mmmf.model import Factorization, row_weights
+from penchant.models.factorization import Factorization
+from penchant.models.grouping import Grouped
+from penchant.models.layout import row_weights
+from penchant.models.losses import Loss
+from penchant.models.mmmf.recipe import FREE
 from penchant.models.mmmf.shard import Shard
+from penchant.models.sides import Block
+from tests.support.objective import (
+    ITEMS,
+    USERS,
+    WIDTH,
+    central_differences,
+    objective,
+    small_problem,
+    total_loss,
+)
 
-USERS, ITEMS, WIDTH = 30, 20, 6
+
+def solved(*arguments, sweeps=300, **options):
+    problem, plan = small_problem(*arguments, **options)
+    return problem, problem.solve(plan, np.random.default_rng(0), sweeps)
 
 
-@pytest.fixture
-def problem():
-    random = np.random.default_rng(0)
-    users, items = (
-        each.astype(np.int32) for each in np.nonzero(random.random((USERS, ITEMS)) < 0.6)
+def minimum(cost):
+    return cvxpy.Problem(cvxpy.Minimize(cost)).solve(cvxpy.CLARABEL, canon_backend="SCIPY")
+
+
+@pytest.mark.parametrize("loss", Loss, ids=lambda loss: loss.name)
+def test_it_finds_the_optimum_of_the_trace_norm_program(loss):
+    problem, solver = solved(loss, strength=0.1 * loss.logit_per_margin)
+    recipe, ratings = solver.recipe, problem.grouped.ratings
+    matrix, thresholds = cvxpy.Variable((USERS, ITEMS)), cvxpy.Variable((USERS, 3))
+    user_biases, item_biases = cvxpy.Variable(USERS), cvxpy.Variable(ITEMS)
+    usual_thresholds, usual_bias = cvxpy.Variable((1, 3)), cvxpy.Variable()
+    scores = (
+        matrix[ratings.users, ratings.items]
+        + user_biases[ratings.users]
+        + item_biases[ratings.items]
     )
-    liking = random.normal(size=(USERS, 2)) @ random.normal(size=(2, ITEMS))
-    ratings = Ratings(users, items, np.clip(np.round(2 * (3 + liking[users, items])) / 2, 1, 4))
-    vectors = random.normal(0, 0.4, (ITEMS, WIDTH)).astype(np.float32)
-    levels, thresholds = Levels(np.arange(1.0, 5)), np.array([-1, 0, 1], np.float32)
-    return ratings, Factorization(vectors, levels, thresholds, strength=0.1)
-
-
-def loss(ratings, users, item_vectors):
-    scores = np.sum(users[ratings.users, :WIDTH] * item_vectors[ratings.items], axis=1, dtype=float)
-    margins = scores[:, None] - users[ratings.users, WIDTH:]
-    above = np.clip(ratings.values[:, None] - np.arange(1, 4), 0, 1)
-    return np.sum(above * np.logaddexp(0, -margins) + (1 - above) * np.logaddexp(0, margins))
-
-
-def user_penalty(model, user, count):
-    drift = user[WIDTH:] - model.usual_thresholds
-    factors = row_weights(count) * model.prior.column_penalties[:-1] @ user[: WIDTH - 1] ** 2
-    return (factors + drift @ model.prior.threshold_penalty @ drift) / 2
-
-
-def objective(ratings, users, model):
-    factors, biases = model.item_vectors[:, :-1], model.item_vectors[:, -1]
-    items = row_weights(np.bincount(ratings.items)) @ factors**2 @ model.prior.column_penalties[:-1]
-    people = sum(
-        user_penalty(model, *each) for each in zip(users, np.bincount(ratings.users), strict=True)
+    left, right = (
+        np.diag(row_weights(each.counts) ** 0.5) for each in (solver.users, solver.items)
     )
-    return (
-        loss(ratings, users, model.item_vectors)
-        + people
-        + (items + solver.BIAS_PENALTY * biases @ biases) / 2
+    squares = (
+        recipe.user_penalty.flat[WIDTH - 2] * cvxpy.sum_squares(user_biases)
+        + recipe.user_penalty.flat[WIDTH] * cvxpy.sum_squares(thresholds - usual_thresholds)
+        + recipe.item_penalty.flat[-1] * cvxpy.sum_squares(item_biases - usual_bias)
+        + FREE * (cvxpy.sum_squares(usual_thresholds) + usual_bias**2)
     )
-
-
-def central_differences(function, point):
-    steps = 1e-4 * np.eye(point.size).reshape(-1, *point.shape)
-    return np.reshape(
-        [(function(point + s) - function(point - s)) / 2e-4 for s in steps], point.shape
+    lowest = minimum(
+        total_loss(loss, ratings, scores, thresholds[ratings.users], cvxpy)
+        + recipe.strength * cvxpy.normNuc(left @ matrix @ right)
+        + squares / 2
     )
+    assert objective(problem, solver) == pytest.approx(lowest, rel=1e-4)
+    product = solver.users.rows[:, : WIDTH - 2] @ solver.items.rows[:, : WIDTH - 2].T
+    assert np.abs(matrix.value).max() > 1
+    np.testing.assert_allclose(product, matrix.value, atol=0.02)
 
 
-def one_user(ratings, model):
-    own = ratings.where(ratings.users == 0)
-    return (
-        own,
-        lambda user: (
-            loss(own, user[None], model.item_vectors) + user_penalty(model, user, len(own))
-        ),
+def test_the_l1_term_gives_the_lassos_exact_zeros():
+    problem, solver = solved(Loss.HINGE_ALL, sparsity=8)
+    recipe, ratings, found = solver.recipe, problem.grouped.ratings, solver.items.rows
+    users, factors = solver.users.rows[ratings.users], cvxpy.Variable((ITEMS, WIDTH - 2))
+    scores = cvxpy.sum(cvxpy.multiply(users[:, : WIDTH - 2], factors[ratings.items]), axis=1)
+    scores += users[:, WIDTH - 2] + found[ratings.items, -1]
+    squares = row_weights(solver.items.counts) @ cvxpy.sum(factors**2, axis=1)
+    minimum(
+        total_loss(recipe.loss, ratings, scores, users[:, WIDTH:], cvxpy)
+        + recipe.strength * (squares / 2 + recipe.sparsity * cvxpy.sum(cvxpy.abs(factors)))
     )
+    np.testing.assert_allclose(found[:, :-2], factors.value, atol=0.01)
+    live = found[:, :-2][:, found[:, :-2].any(axis=0)]
+    assert 0.2 < np.mean(live == 0) < 0.9
 
 
-def test_the_user_gradient(problem):
-    ratings, model = problem
-    own, user_objective = one_user(ratings, model)
-    user = model.blank_user + np.random.default_rng(1).normal(0, 0.3, WIDTH + 3).astype(np.float32)
-    arguments = own.items, model.levels.positions(own.values), model.item_vectors, model.prior
-    gradient, _, _ = kernels.user_gradient(*arguments, np.float32(row_weights(len(own))), user)
-    expected = central_differences(user_objective, user.astype(float))
-    np.testing.assert_allclose(
-        np.delete(gradient, WIDTH - 1), np.delete(expected, WIDTH - 1), atol=1e-3
-    )
+def test_with_features_it_ends_where_the_objective_is_flat():
+    problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True)
+    for side in (solver.users, solver.items):
+        assert np.abs(side.weights[Block.RATED]).max() > 0.05
+        for block in (Block.RATED, Block.COUNT):
+            found = side.weights[block]
+
+            def moved(weights, side=side, block=block):
+                side.weights[block] = weights
+                return objective(problem, solver)
+
+            slopes = central_differences(moved, found)
+            side.weights[block] = found
+            assert np.abs(slopes[found != 0]).max() < 0.01
 
 
-def test_the_user_hessian_product(problem):
-    ratings, model = problem
-    items, random = ratings.items[:9], np.random.default_rng(1)
-    curvatures, direction = random.random((9, 3), np.float32), random.random(WIDTH + 3, np.float32)
-    hessian = np.diag(np.r_[2 * model.prior.column_penalties, 0, 0, 0])
-    hessian[WIDTH:, WIDTH:] += model.prior.threshold_penalty
-    for (rating, threshold), curvature in np.ndenumerate(curvatures):
-        margin = np.r_[model.item_vectors[items[rating]], -np.eye(3)[threshold]]
-        hessian += curvature * np.outer(margin, margin)
-    arguments = items, curvatures, model.item_vectors, model.prior, np.float32(2), direction
-    np.testing.assert_allclose(
-        kernels.user_hessian_product(*arguments), hessian @ direction, atol=1e-4
-    )
+def test_a_larger_lambda_gives_a_lower_rank():
+    solvers = (solved(Loss.LOGISTIC_ALL, strength, sweeps=60)[1] for strength in (0.01, 0.2, 5))
+    ranks = [np.count_nonzero(solver.singular_values() > 0.001) for solver in solvers]
+    assert ranks[0] > ranks[1] == 2 > ranks[2] == 0
 
 
-def test_the_item_gradient_and_hessian(problem):
-    ratings, model = problem
-    shard = Shard(ratings, USERS, model)
-    shard.step_users(model)
-    gradient, diagonal = shard.item_derivatives(model.item_vectors)
-    point = model.item_vectors.astype(float)
-    expected = central_differences(lambda vectors: loss(ratings, shard.users, vectors), point)
-    np.testing.assert_allclose(gradient, expected, atol=1e-3)
-    for column, axis in enumerate(np.eye(WIDTH, dtype=np.float32)):
-        product = shard.item_hessian_product(np.tile(axis, (ITEMS, 1)))
-        np.testing.assert_allclose(product[:, column], diagonal[:, column], rtol=1e-4)
+def test_folding_in_comes_close_to_the_trained_users():
+    problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True)
+    users, recipe = solver.users, solver.recipe
+    model = Factorization.of(recipe.loss, users, recipe.user_penalty, solver.items.rows)
+    starts, items, values, times, _ = problem.grouped.histories({})
+    means = model.prior_means(starts, items)
+    np.testing.assert_allclose(means, users.means, atol=1e-3)
+    folded = model.fold_in(starts, items, problem.levels.positions(values), times, means)
+    assert np.abs(folded.parameters - users.rows).max() < 0.1 < np.abs(means - users.rows).max() / 5
 
 
-def test_folding_in_comes_close_to_the_users_optimum(problem):
-    ratings, model = problem
-    own, user_objective = one_user(ratings, model)
-    best = model.blank_user.astype(float)
-    for _ in range(400):
-        best -= (
-            0.05 * central_differences(user_objective, best) * (np.arange(len(best)) != WIDTH - 1)
-        )
-    folded = model.fold_in(own.items, own.values)
-    assert folded[WIDTH - 1] == 1
-    assert (
-        user_objective(folded) < user_objective(best) + 0.02 < user_objective(model.blank_user) - 1
-    )
-
-
-def test_sweeps_lower_the_objective_and_leave_the_factors_balanced(problem):
-    ratings, model = problem
-    shard, values = Shard(ratings, USERS, model), []
-    for _ in range(12):
-        model = solver.sweep(model, [shard])
-        values.append(objective(ratings, shard.users, model))
-    assert np.all(np.diff(values) < 1e-3)
-    factors = model.item_vectors[:, :-1]
-    item_gram = factors.T @ (factors * row_weights(shard.item_counts)[:, None])
-    np.testing.assert_allclose(shard.gram(), item_gram, atol=1e-2)
-
-
-def test_a_larger_lambda_gives_a_lower_rank(problem):
-    ratings, start = problem
-    ranks = []
-    for strength in (0.02, 0.3, 5):
-        model, shard = replace(start, strength=strength), Shard(ratings, USERS, start)
-        for _ in range(30):
-            model = solver.sweep(model, [shard])
-        ranks.append(np.count_nonzero(np.linalg.norm(model.item_vectors[:, :-1], axis=0) > 0.01))
-    assert ranks == [WIDTH - 1, 2, 0]
-
-
-def test_two_shards_train_the_same_model_as_one(problem):
-    ratings, whole = problem
-    split, later = whole, ratings.where(ratings.users >= 10)
-    one = [Shard(ratings, USERS, whole)]
-    two = [
-        Shard(ratings.where(ratings.users < 10), 10, whole),
-        Shard(replace(later, users=later.users - 10), USERS - 10, whole),
+def test_two_shards_train_the_same_model_as_one():
+    problem, whole = solved(Loss.LOGISTIC_ALL, rated_at_all=True, sweeps=0)
+    ratings, split = problem.grouped.ratings, whole.copy()
+    early, late = ratings.at(ratings.users < 5), ratings.at(ratings.users >= 5)
+    blocks = Grouped.of(early, 5, ITEMS), Grouped.of(replace(late, users=late.users - 5), 9, ITEMS)
+    split.shards = [
+        Shard(block, problem.levels, whole.recipe.loss, first_user)
+        for block, first_user in zip(blocks, (0, 5), strict=True)
     ]
-    for _ in range(3):
-        whole, split = solver.sweep(whole, one), solver.sweep(split, two)
-    np.testing.assert_allclose(np.abs(split.item_vectors), np.abs(whole.item_vectors), atol=1e-2)
-
-
-def test_a_fine_scale_is_cut_at_its_quantiles():
-    levels = Levels.of(np.linspace(-10, 10, 2001), np.ones(2001, np.int64))
-    np.testing.assert_allclose(levels.values, np.linspace(-10, 10, 11), atol=0.02)
-    assert levels.positions(np.array([-99.0, -9, 99])) == pytest.approx([0, 0.5, 10], abs=0.01)
+    for solver in [whole, split] * 3:
+        solver.sweep()
+    np.testing.assert_allclose(np.abs(split.items.rows), np.abs(whole.items.rows), atol=1e-2)

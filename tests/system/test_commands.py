@@ -78,7 +78,7 @@ def test_keys_settings_and_reset(deployment):
     deployment.run("keys", "revoke", "site")
     assert deployment.json("keys", "list") == []
     changed = deployment.json("settings", "scale=1:10", "catalogue_only=true")
-    assert changed == {"scale": "1:10", "catalogue_only": True}
+    assert (changed["scale"], changed["catalogue_only"]) == ("1:10", True)
     deployment.run("import", "-", stdin="u,i,9")
     deployment.run("reset", "--kind", "ratings", succeeds=False)
     assert deployment.json("reset", "--kind", "ratings", "--yes")["reset"] == 1
@@ -107,7 +107,7 @@ def test_dry_run_previews_and_skip_bad_sets_rows_aside(embedded):
         ({}, "import - --columns user", "NAME=VALUE"),
         ({}, "import - --sync", "only to --kind items"),
         ({}, "settings scale=5", "MIN:MAX"),
-        ({}, "settings colour=red", "one of scale"),
+        ({}, "settings colour=red", "scale, catalogue_only"),
         ({}, "keys revoke nothing", "0 keys match"),
         ({"admin_key": "hunter2"}, "serve --port 0", "PENCHANT_ADMIN_KEY: needs 16"),
         ({"retrain_every": "often"}, "worker", "PENCHANT_RETRAIN_EVERY"),

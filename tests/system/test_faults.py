@@ -27,7 +27,9 @@ def large(tmp_path_factory):
         synthetic.generate(4000, 2000, 60).ratings,
         tmp_path_factory.mktemp("large") / "r.csv",
     )
-    pl.DataFrame(list(vars(ratings).values()), schema=["user", "item", "rating"]).write_csv(path)
+    pl.DataFrame(list(vars(ratings).values())[:3], schema=["user", "item", "rating"]).write_csv(
+        path
+    )
     return path, len(ratings)
 
 
@@ -126,7 +128,7 @@ def test_a_stopped_workers_job_is_taken_up_again(deployment, large, ending, atte
 DEAF_RETRAIN = """
 import sys, time
 from cli.main import main
-from worker import fitting
+from penchant.training import fitting
 
 def fit(*arguments):
     print("fitting", flush=True)

@@ -1,9 +1,8 @@
 """Run with `make test DATA=folder`. docs/benchmarks.md says where the data sets come from."""
 
-import polars as pl
 import pytest
 
-from tests.support.accuracy import held_out_rmse
+from tests.support import accuracy, public_data
 from tests.support.deployment import ADMIN_KEY
 
 
@@ -28,13 +27,38 @@ def test_it_imports(embedded, data, path, options, count):
     assert embedded.json("import", data / path, *options.split())["accepted"] == count
 
 
-@pytest.mark.parametrize(
-    ("path", "separator", "rmse"),
-    [("ml-1m/ratings.dat", b"::", 0.8280), ("filmtrust/ratings.txt", b" ", 0.7746)],
-)
-def test_accuracy_stays_where_it_is(embedded, data, path, separator, rmse):
-    text = (data / path).read_bytes().replace(separator, b",")
-    frame = pl.read_csv(text, has_header=False, infer_schema_length=None)[:, :3]
-    frame.columns = ["user", "item", "rating"]
+@pytest.fixture
+def service(embedded):
     embedded.variables["admin_key"] = ADMIN_KEY
-    assert held_out_rmse(embedded, frame, seed=0)[0] == pytest.approx(rmse, abs=0.002)
+    return embedded
+
+
+@pytest.mark.parametrize(
+    ("name", "rating_model", "rmse"),
+    [
+        ("ml-1m", "bayes", 9.1),
+        ("ml-1m", "mmmf", 9.2),
+        ("ml-latest-small", "mmmf", 9.3),
+        ("movietweetings-100k", "mmmf", 9.4),
+        ("amazon-toys-5core", "mmmf", 9.5),
+        ("jester", "mmmf", 9.6),
+        ("filmtrust", "mmmf", 9.7),
+        ("book-crossing", "mmmf", 9.8),
+    ],
+)
+def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse):
+    rest, held_out = accuracy.split(public_data.ratings(data, name), seed=0)
+    accuracy.load(service, data, name, rest)
+    found, _ = accuracy.trained_rmse(service, held_out, "--rating-model", rating_model)
+    assert found == pytest.approx(rmse, rel=0.003)
+
+
+def test_weak_and_strong_generalisation(service, data):
+    accuracy.load(service, data, "ml-1m", public_data.ratings(data, "ml-1m"))
+    tests = accuracy.weak_and_strong(service, repeats=1)
+    assert tests["weak"]["penchant"]["nmae"] == pytest.approx(9.91, abs=0.004)
+    assert tests["strong"]["penchant"]["nmae"] == pytest.approx(9.92, abs=0.008)
+
+
+def test_the_correction_for_selection_on_coat(service, data):
+    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(9.93, abs=0.01)

@@ -8,9 +8,10 @@ import pytest
 from penchant import times
 from penchant.registry.registry import Registry
 from penchant.store import jobs, schema, versions, workers
+from penchant.training import fitting
 from tests.support.in_process import as_csv, import_text, two_camps
 from tests.support.servers import eventually
-from worker import fitting, loop, retrain, schedule
+from worker import loop, retrain, schedule
 
 RETRAIN = {"kind": "retrain"}
 
@@ -85,14 +86,15 @@ def test_a_finished_job_cannot_be_cancelled(api):
 
 def test_a_model_with_nan_fails_its_job(database, run, monkeypatch):
     def spoiled_fit(*arguments, fit=fitting.fit):
-        recommender, metrics = fit(*arguments)
-        recommender.factorization.item_vectors[0, 0] = float("nan")
-        return recommender, metrics
+        trained = fit(*arguments)
+        trained.recommender.model.factorization.item_vectors[0, 0] = float("nan")
+        return trained
 
     monkeypatch.setattr(fitting, "fit", spoiled_fit)
     write(database, jobs.request)
     job = run(write(database, jobs.claim))
-    assert (job.state, job.error) == ("failed", "The model's item_vectors hold NaN or infinity.")
+    assert job.state == "failed"
+    assert job.error.endswith("item_vectors hold NaN or infinity.")
     assert database.fetch("SELECT * FROM model_versions") == []
 
 

@@ -1,69 +1,38 @@
-"""A block of users with their ratings. The trainer sees only the sums that each block reports."""
+"""A block of users with their ratings. Items see only the sums that each block reports."""
 
 import numpy as np
 
-from penchant.arrays import Doubles, Floats, Longs
-from penchant.feedback import Ratings
+from penchant.arrays import Floats
 from penchant.kernels import on_all_cores
-from penchant.models.grouping import group_by
+from penchant.models import newton
+from penchant.models.grouping import Grouped
+from penchant.models.levels import Levels
+from penchant.models.losses import Loss
 from penchant.models.mmmf import kernels
-from penchant.models.mmmf.model import Factorization, row_weights
-
-
-def weighted_gram(factors: Floats, weights: Floats) -> Doubles:
-    return (factors.T @ (factors * weights[:, None])).astype(np.float64)
 
 
 class Shard:
-    def __init__(self, ratings: Ratings, user_count: int, model: Factorization) -> None:
-        """`ratings` name users by their row in this block, and items by their row in `model`."""
-        positions = model.levels.positions(ratings.values)
-        starts, order = group_by(ratings.users, user_count)
-        self._by_user = starts, ratings.items[order], positions[order]
-        self._weights = row_weights(np.diff(starts))
-        self._item_starts, order = group_by(ratings.items, len(model.item_vectors))
-        self._raters, self._item_positions = ratings.users[order], positions[order]
-        self._curvatures = np.empty_like(positions)
-        self._width = model.width
-        self.users = np.tile(model.blank_user, (user_count, 1))
+    def __init__(self, grouped: Grouped, levels: Levels, loss: Loss, first_user: int = 0) -> None:
+        """`grouped` names users by their place in this block."""
+        self.users = slice(first_user, first_user + len(grouped.user_counts))
+        positions = levels.positions(grouped.ratings.values)
+        self._by_user = grouped.user_starts, grouped.ratings.items, positions, int(loss)
+        self._by_item = grouped.item_starts, grouped.raters, positions[grouped.by_item], int(loss)
+        self._scratch = np.empty((2, len(positions)), np.float32)
 
-    @property
-    def item_counts(self) -> Longs:
-        return np.diff(self._item_starts)
+    def step_users(self, item_vectors: Floats, *by_user: Floats) -> None:
+        """`by_user` is every user's means, penalties, values and diagonals."""
+        items, own = (item_vectors, item_vectors[:0], 1), (each[self.users] for each in by_user)
+        on_all_cores(newton.step_users, *self._by_user, *items, *own, self._scratch)
 
-    @property
-    def thresholds(self) -> Floats:
-        return self.users[:, self._width :]
+    def add_item_derivatives(self, users: Floats, item_vectors: Floats, *sums: Floats) -> None:
+        """`sums` is the loss's gradients, and its Hessians' diagonals."""
+        own, width = users[self.users], item_vectors.shape[1]
+        self._user_vectors = own[:, :width].copy()
+        point = self._user_vectors, own[:, width:].T.copy(), item_vectors
+        on_all_cores(kernels.derive_items, *self._by_item, *point, self._scratch[0], *sums)
 
-    @property
-    def _factors(self) -> Floats:
-        return self.users[:, : self._width - 1]
-
-    def step_users(self, model: Factorization) -> None:
-        against = model.item_vectors, model.prior, self._weights
-        on_all_cores(kernels.step_users, *self._by_user, *against, self.users)
-
-    def item_derivatives(self, item_vectors: Floats) -> Floats:
-        """The loss's gradient by the item vectors, stacked on its Hessian's diagonal."""
-        derivatives = np.zeros((2, *item_vectors.shape), np.float32)
-        ratings = self._item_starts, self._raters, self._item_positions
-        point = self.users, np.exp(-self.thresholds.clip(-30, 30)), item_vectors
-        on_all_cores(kernels.item_gradients, *ratings, *point, self._curvatures, derivatives)
-        return derivatives
-
-    def item_hessian_product(self, directions: Floats) -> Floats:
-        """The Hessian, at the point of the last `item_derivatives`, times `directions`."""
-        products = np.zeros_like(directions)
-        ratings = self._item_starts, self._raters, self._curvatures
-        on_all_cores(kernels.item_hessian_products, *ratings, self.users, directions, products)
-        return products
-
-    def gram(self) -> Doubles:
-        return weighted_gram(self._factors, self._weights)
-
-    def transform_factors(self, matrix: Floats) -> None:
-        self._factors[:] = self._factors @ matrix
-
-    def squared_error(self, model: Factorization, held_out: Ratings) -> float:
-        chances = model.chances_above(self.users, held_out.users, held_out.items)
-        return float(np.square(model.levels.expected(chances) - held_out.values).sum())
+    def add_item_hessian_products(self, directions: Floats, products: Floats) -> None:
+        """At the point of the last `add_item_derivatives`."""
+        hessians = *self._by_item[:2], self._scratch[0], self._user_vectors
+        on_all_cores(kernels.add_hessian_products, *hessians, directions, products)

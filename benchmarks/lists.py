@@ -1,27 +1,15 @@
-"""Accuracy on MovieLens 1M, through the command and the API as users meet them."""
+"""Lists on MovieLens 1M, through the command and the API as users meet them."""
 
 import numpy as np
 import polars as pl
 
 from benchmarks.bench import heading, row
-from tests.support.accuracy import held_out_rmse
 
 LIKED = 4
 SAMPLED_LISTS = 6000
 
 
-def ratings(bench):
-    heading("A random tenth held out, through /predict", "Seed", "RMSE", "Retrain, with tuning")
-    errors = []
-    for seed in range(bench.repeats):
-        with bench.deployment() as deployment:
-            error, metrics = held_out_rmse(deployment, bench.movielens, seed)
-        errors.append(error)
-        row(seed, f"{error:.4f}", f"{metrics['seconds']:.1f} s")
-    row("Mean", f"{np.mean(errors):.4f}", "")
-
-
-def lists(bench):
+def replay(bench):
     """Train on the first 90% by time, then replay the rest with no retrain."""
     ordered = bench.movielens.sample(fraction=1, shuffle=True, seed=0)
     ordered = ordered.sort("timestamp", maintain_order=True)

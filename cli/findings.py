@@ -1,0 +1,81 @@
+"""What a retrain or an evaluation found, in words and tables."""
+
+from typing import Any
+
+from cli import output
+from penchant.evaluation.scoring import PREDICTOR_NAMES
+from penchant.store.versions import Version
+
+MOST_NAMED = 8
+PROMISING = 0.05  # the correlation from which an attribute that was not tried is worth a mention
+
+
+def of_retrain(version: Version | None) -> str:
+    if version is None:
+        return "There are no ratings to train on; `penchant import FILE` loads some."
+    metrics = version.metrics
+    lines = [
+        f"Published model {version.version} ({metrics['rating_model']}), "
+        f"trained on {version.ratings:,} ratings in {metrics['seconds']:.1f} s."
+    ]
+    if "warm_start" in metrics:
+        lines.append(
+            f"It started from model {metrics['warm_start']} and kept its tuning, which found:"
+        )
+    if "rmse" in metrics:
+        lines.append(
+            f"Held-out RMSE {metrics['rmse']:.4f}; biases alone {metrics['rmse_of_biases']:.4f}, "
+            f"the mean {metrics['rmse_of_mean']:.4f}"
+        )
+    lines += _side_information(metrics)
+    if not version.active:
+        lines.append("It is not served, as an older version is pinned.")
+    return "\n  ".join(lines)
+
+
+def of_evaluation(evaluation: dict[str, Any]) -> str:
+    runs, blocks = evaluation["runs"], []
+    for name, predictors in evaluation["tests"].items():
+        title = f"Test: {name}, {runs[0]['tests'][name]['ratings']:,} ratings held out"
+        rows = [
+            {"Predictor": PREDICTOR_NAMES[predictor]}
+            | {_heading(measure): f"{value:.4f}" for measure, value in errors.items()}
+            for predictor, errors in predictors.items()
+        ]
+        repeats = f", mean of {len(runs)} splits" if len(runs) > 1 else ""
+        blocks.append(f"{title}{repeats}\n{output.table(rows)}")
+    blocks.append("\n".join(_side_information(runs[0]["model"])))
+    return "\n\n".join(blocks).rstrip()
+
+
+def _heading(measure: str) -> str:
+    return measure.upper() if len(measure) <= 4 else measure.capitalize()
+
+
+def _side_information(metrics: dict[str, Any]) -> list[str]:
+    signals = {name.replace("_", " "): each for name, each in metrics.get("signals", {}).items()}
+    attributes = {
+        f"{each['of']}' {output.printable(each['name'])}": each for each in metrics["attributes"]
+    }
+    tried = {name: each for name, each in attributes.items() if each["gain"] is not None}
+    groups = {
+        "Helped, by RMSE": _gains(signals),
+        "Attributes that helped, by RMSE for newcomers": _gains(attributes),
+        "Did not clearly help": [
+            name for name, each in (signals | tried).items() if not each["used"]
+        ],
+        "Not tried but promising, by correlation": [
+            f"{name} {each['correlation']:.2f}"
+            for name, each in attributes.items()
+            if name not in tried and each["correlation"] >= PROMISING
+        ],
+    }
+    return [
+        f"{title}: {', '.join(names[:MOST_NAMED])}{', ...' * (len(names) > MOST_NAMED)}"
+        for title, names in groups.items()
+        if names
+    ]
+
+
+def _gains(trials: dict[str, dict[str, Any]]) -> list[str]:
+    return [f"{name} {each['gain']:.4f}" for name, each in trials.items() if each["used"]]

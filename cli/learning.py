@@ -1,0 +1,108 @@
+"""The commands that train a model: to publish it, or to measure it."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cli import output
+from cli.output import JsonFlag
+
+
+class RatingModel(StrEnum):
+    MMMF = "mmmf"
+    BAYES = "bayes"
+
+
+class Split(StrEnum):
+    RANDOM = "random"
+    TIME = "time"
+    WEAK_STRONG = "weak-strong"
+
+
+ModelOption = Annotated[
+    RatingModel | None,
+    Option(help="Maximum-margin or Bayesian, for this run only. [default: the setting]"),
+]
+
+
+def train(
+    rating_model: ModelOption = None,
+    cold: Annotated[
+        bool, Option("--cold", help="Tune anew, even if little has changed since the last time.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Retrain now, in the foreground, and publish the model.
+
+    Example: penchant train --rating-model bayes
+    """
+    from cli import findings, foreground
+    from cli.session import opened
+    from penchant.config import Config
+    from worker.retrain import Wishes
+
+    config = Config.from_environment()
+    with opened(config) as database:
+        version = foreground.train(config, database, Wishes(rating_model, cold))
+    value = (
+        {"model": None}
+        if version is None
+        else {"model": version.version, "active": version.active, "metrics": version.metrics}
+    )
+    output.result(as_json, value, findings.of_retrain(version))
+
+
+def evaluate(
+    split: Annotated[
+        Split,
+        Option(
+            help="Hold out ratings at random; the latest ones; or one of each user, "
+            "with a sixth of the users left out of training."
+        ),
+    ] = Split.RANDOM,
+    share: Annotated[
+        float, Option(min=0.001, max=0.9, help="How much to hold out, at random or by time.")
+    ] = 0.1,
+    repeats: Annotated[int, Option(min=1, max=100, help="How many splits to average.")] = 1,
+    seed: Annotated[int, Option(min=0, help="That of the first split.")] = 0,
+    rating_model: ModelOption = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Try a training setting without storing it."),
+    ] = None,
+    html: Annotated[
+        Path | None, Option(dir_okay=False, help="Also write a report with plots to this file.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure predicted ratings on the stored data, beside simple baselines. Publishes nothing.
+
+    Example: penchant evaluate --split time --html report.html
+    """
+    from threadpoolctl import threadpool_limits
+
+    from cli import assignments, findings
+    from cli.session import opened
+    from penchant import evaluating
+    from penchant.errors import InvalidInput
+    from penchant.evaluation.splits import Method
+    from penchant.settings import TrainingSettings
+    from penchant.store import dataset
+
+    given = [*(changes or []), *([f"rating_model={rating_model}"] if rating_model else [])]
+    wanted = assignments.parse(TrainingSettings, given).model_dump(exclude_unset=True)
+    if html and not html.parent.is_dir():
+        raise InvalidInput(f"--html: there is no folder {html.parent}.")
+    with opened() as database:
+        data, stored, _ = dataset.read(database, lambda: None)
+    with output.progress() as report, threadpool_limits(1):
+        settings, seeds = stored.model_copy(update=wanted), range(seed, seed + repeats)
+        evaluation = evaluating.evaluate(data, settings, Method(split), share, seeds, report)
+    output.result(as_json, evaluation, findings.of_evaluation(evaluation))
+    if html:
+        from penchant.evaluation import page
+
+        html.write_text(page.render(evaluation), encoding="utf-8")
+        output.note(f"Wrote {html}")

@@ -1,0 +1,116 @@
+"""Attributes as sparse features, and what a model has learned that those add to a vector."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from penchant import times
+from penchant.arrays import Floats
+from penchant.attributes import AttributeType, Value, Values, type_of
+from penchant.models.regression import Features
+
+FEWEST_USES = 3  # A rarer word or value could teach nothing, and might name one person.
+MOST_TOKENS = 20_000
+LONGEST_CATEGORY = 80
+MOST_WORDS = 200
+MOST_CODES = 32  # Each of so few numbers gets a knot, since they may be codes for categories.
+KNOT_COUNT = 8
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One attribute's. A number is shared between the knots around it; the rest become tokens."""
+
+    knots: list[float] = field(default_factory=list)
+    tokens: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def learn(cls, values: Sequence[Value]) -> Self:
+        if any(_number(value) is None for value in values):
+            uses = Counter(token for value in values for token in _tokens(value))
+            common = (
+                token for token, count in uses.most_common(MOST_TOKENS) if count >= FEWEST_USES
+            )
+            return cls(tokens={token: place for place, token in enumerate(common)})
+        numbers = np.array([_number(value) for value in values])
+        if len(knots := np.unique(numbers)) > MOST_CODES:
+            knots = np.unique(np.quantile(numbers, np.linspace(0.01, 0.99, KNOT_COUNT)))
+        return cls(knots=knots.tolist())
+
+    def __len__(self) -> int:
+        return len(self.knots) + len(self.tokens)
+
+    def __call__(self, value: Value) -> dict[int, float]:
+        if not self.knots:
+            known = [self.tokens[token] for token in _tokens(value) if token in self.tokens]
+            return {place: len(known) ** -0.5 for place in known}
+        if (number := _number(value)) is None:
+            return {}
+        later = bisect_left(self.knots, number)
+        if later in (0, len(self.knots)):
+            return {max(later - 1, 0): 1}
+        low, high = self.knots[later - 1 : later + 1]
+        return {later - 1: (high - number) / (high - low), later: (number - low) / (high - low)}
+
+    def features(self, values_by_row: Mapping[int, Value]) -> Features:
+        entries = (
+            (row, place, weight)
+            for row, value in values_by_row.items()
+            for place, weight in self(value).items()
+        )
+        table = np.fromiter(entries, np.dtype("i4,i4,f4"))
+        return Features.of(table["f0"], table["f1"].copy(), table["f2"], len(self))
+
+
+@dataclass(frozen=True)
+class AttributeEffects:
+    """Those of users' attributes, or of items'. Weights follow the order of `encodings`."""
+
+    encodings: dict[str, Encoding]
+    newcomer: Floats  # a user or an item with no ratings, before its attributes are added
+    weights_alone: Floats  # for such a newcomer
+    weights_beside_ratings: Floats  # for the prior mean of one with ratings, or with no rows
+
+    @classmethod
+    def none(cls, newcomer: Floats) -> Self:
+        return cls({}, newcomer, newcomer[None][:0], newcomer[None][:0])
+
+    def place_newcomer(self, attributes: Values) -> Floats:
+        return self.newcomer + self._sum(attributes, self.weights_alone)
+
+    def beside_ratings(self, attributes: Values) -> Floats:
+        return self._sum(attributes, self.weights_beside_ratings)
+
+    def _sum(self, attributes: Values, weights: Floats) -> Floats:
+        rows, values, first = [], [], 0
+        for name, encoding in self.encodings.items() if len(weights) else ():
+            if name in attributes:
+                for place, value in encoding(attributes[name]).items():
+                    rows.append(first + place)
+                    values.append(value)
+            first += len(encoding)
+        total: Floats = np.array(values, np.float32) @ weights.take(rows, axis=0)
+        return total
+
+
+def _number(value: Value) -> float | None:
+    if isinstance(value, str):
+        return times.from_iso(value) / times.DAY if type_of(value) is AttributeType.DATE else None
+    return None if isinstance(value, bool | list) else float(value)
+
+
+def _tokens(value: Value) -> Iterable[str]:
+    """A list's entries; or a text's words, and the whole of it in case it is a category."""
+    if isinstance(value, list):
+        return dict.fromkeys(entry.casefold()[:LONGEST_CATEGORY] for entry in value)
+    text = str(value).casefold()
+    words = [found[0][:LONGEST_CATEGORY] for found in islice(_WORD.finditer(text), MOST_WORDS)]
+    return dict.fromkeys([*words, text] if len(text) <= LONGEST_CATEGORY else words)

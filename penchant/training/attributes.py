@@ -1,0 +1,140 @@
+"""Which attributes to use: those that place a user or an item whose ratings are held out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from penchant.arrays import Doubles, Floats, Ints
+from penchant.models.calibration import raw_logits
+from penchant.models.encoding import AttributeEffects
+from penchant.models.layout import FIXED, Penalty
+from penchant.models.mmmf.solver import Solver
+from penchant.models.regression import Features
+from penchant.models.sides import Block, Side
+from penchant.training.gains import CLEAR, Gain
+from penchant.training.problem import Attribute, Plan, Problem, features_of
+
+MOST_TRIALS = 12  # for users, and again for items
+FOLDS = 3
+MOST_SCORED = 100_000  # ratings
+HALF_RELIABLE = 5  # A row with this many ratings counts half.
+RIDGE = 5.0  # in rows
+PASSES = 6
+
+
+def effects(attributes: dict[str, Attribute], side: Side) -> AttributeEffects:
+    """What a trained side says about these attributes."""
+    alone = _regress(side.rows, _reliabilities(side), features_of(attributes)).weights
+    return AttributeEffects(
+        {name: attribute.encoding for name, attribute in attributes.items()},
+        alone[Block.USUAL][0],
+        alone[Block.ATTRIBUTES],
+        side.weights.get(Block.ATTRIBUTES, side.rows[:0]),
+    )
+
+
+def choose(
+    problem: Problem, plan: Plan, solver: Solver, ignored: list[str], random: np.random.Generator
+) -> tuple[Plan, list[dict[str, Any]]]:
+    """The plan with the attributes that help, and a line about every attribute."""
+    ratings, users, items = problem.grouped.ratings, solver.users, solver.items
+    ratings = ratings.at(random.random(len(ratings)) < MOST_SCORED / len(ratings))
+
+    def squared_errors(user_rows: Floats, item_rows: Floats) -> Doubles:
+        logits = raw_logits(solver.recipe.loss, user_rows, ratings.users, item_rows, ratings.items)
+        return np.square(problem.levels.expected(expit(logits)) - ratings.values)
+
+    of_users = _Trials(users, ratings.users, lambda rows: squared_errors(rows, items.rows), random)
+    of_items = _Trials(items, ratings.items, lambda rows: squared_errors(users.rows, rows), random)
+    found = [
+        *of_users.run("users", problem.user_attributes, solver.recipe.user_penalty, ignored),
+        *of_items.run("items", problem.item_attributes, solver.recipe.item_penalty, ignored),
+    ]
+    return replace(plan, user_attributes=[*of_users.kept], item_attributes=[*of_items.kept]), found
+
+
+class _Trials:
+    """One side's attributes, tried one after another, the most promising first."""
+
+    def __init__(
+        self,
+        side: Side,
+        scored_rows: Ints,
+        squared_errors: Callable[[Floats], Doubles],
+        random: np.random.Generator,
+    ) -> None:
+        self._side, self._scored_rows, self._squared_errors = side, scored_rows, squared_errors
+        self._folds = random.integers(FOLDS, size=len(side.rows))
+        self.kept: dict[str, Attribute] = {}
+
+    def run(
+        self, owner: str, attributes: dict[str, Attribute], penalty: Penalty, ignored: list[str]
+    ) -> list[dict[str, Any]]:
+        if not attributes:
+            return []
+        pulls = _pulls(self._side, penalty)
+        promise = {name: correlation(each.features, pulls) for name, each in attributes.items()}
+        lines = {
+            name: {"of": owner, "name": name, "correlation": each, "used": False, "gain": None}
+            for name, each in sorted(promise.items(), key=lambda entry: -entry[1])
+        }
+        counts = np.bincount(self._scored_rows, minlength=len(self._folds))
+        lowest, weights = self._errors_as_newcomers({}), counts / (counts + HALF_RELIABLE)
+        for name in [each for each in lines if promise[each] and each not in ignored][:MOST_TRIALS]:
+            errors = self._errors_as_newcomers(self.kept | {name: attributes[name]})
+            gain = Gain.of(lowest, errors, CLEAR, weights)
+            lines[name] |= gain.to_json()
+            if gain.is_kept:
+                self.kept[name], lowest = attributes[name], errors
+        return list(lines.values())
+
+    def _errors_as_newcomers(self, attributes: dict[str, Attribute]) -> Doubles:
+        """Each row's mean squared error, when it is placed by what the other folds teach."""
+        side, features = self._side, features_of(attributes)
+        placed = np.empty_like(side.rows)
+        for fold in range(FOLDS):
+            is_new = self._folds == fold
+            placed[is_new] = _regress(side.rows, _reliabilities(side) * ~is_new, features).means[
+                is_new
+            ]
+        totals = np.bincount(self._scored_rows, self._squared_errors(placed), len(placed))
+        return np.asarray(totals / np.bincount(self._scored_rows, minlength=len(placed)).clip(1))
+
+
+def correlation(features: Features, gradients: Floats) -> float:
+    """The root of the share of the rows' gradients that these features explain, beyond chance."""
+    starts, rows, values = features
+    matrix = csr_array((values, rows, starts), shape=(features.feature_count, len(gradients)))
+    sizes, squares = np.square(gradients).sum(axis=1), matrix.power(2)
+    explained = np.square(matrix @ gradients).sum(axis=1) - squares @ sizes
+    share = np.sum(explained / squares.sum(axis=1).clip(1e-9)) / max(sizes.sum(), 1e-9)
+    return float(np.sqrt(np.clip(share, 0, 1)))
+
+
+def _pulls(side: Side, penalty: Penalty) -> Floats:
+    """Each row's loss gradient, which its penalty balances, in units of that penalty's root."""
+    penalties = penalty.at(side.counts)
+    pulls: Floats = (side.rows - side.means) * np.sqrt(penalties * (penalties < FIXED))
+    pulls -= pulls.mean(axis=0)
+    return pulls
+
+
+def _reliabilities(side: Side) -> Floats:
+    return (side.counts / (side.counts + HALF_RELIABLE)).astype(np.float32)
+
+
+def _regress(rows: Floats, weights: Floats, features: Features) -> Side:
+    """A side whose means are the regression of these rows on these features alone."""
+    usual = weights.astype(np.float64) @ rows / max(weights.sum(dtype=np.float64), 1e-9)
+    side = Side.blank(np.zeros(len(rows), np.int64), usual.astype(np.float32))
+    side.add({Block.ATTRIBUTES: features})
+    if features.feature_count:
+        residuals, precisions = rows - side.means, np.repeat(weights[:, None], len(usual), axis=1)
+        ridge = np.full(len(usual), RIDGE, np.float32)
+        for _ in range(PASSES):
+            side.regress(residuals, precisions, dict.fromkeys(Block, ridge))
+    return side

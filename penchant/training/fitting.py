@@ -1,0 +1,202 @@
+"""One retrain's mathematics: tune on some of the ratings, then fit to all of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from penchant.arrays import Floats, Ints
+from penchant.attributes import Values
+from penchant.errors import UnusableModel
+from penchant.evaluation import baselines, measures, splits
+from penchant.feedback import Dataset, Tallies
+from penchant.models.calibration import Calibration, raw_logits
+from penchant.models.grouping import Grouped
+from penchant.models.losses import Loss
+from penchant.models.mmmf.solver import Solver
+from penchant.models.rating_model import Pairs
+from penchant.models.timing import Timing
+from penchant.ranking.recommender import Recommender
+from penchant.settings import TrainingSettings
+from penchant.training import assembly, attributes, selection
+from penchant.training.problem import Plan, Problem
+from penchant.training.tuning import Tuner
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 100_000
+FEWEST_HELD_OUT = 30  # Fewer would choose lambda by luck.
+FEWEST_TO_JUDGE = 200
+MOST_TO_JUDGE = 20_000
+COLLAPSE = 1.1  # times the error of always predicting the mean
+WARM_SWEEPS = 4
+GIBBS_SWEEPS, GIBBS_SWEEPS_TO_CALIBRATE = 200, 50
+
+Report = Callable[[str, float], None]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Also a warm start for the next retrain."""
+
+    recommender: Recommender
+    plan: Plan
+    metrics: dict[str, Any]
+
+
+class _Tuned(NamedTuple):
+    plan: Plan
+    item_vectors: Floats
+    calibration: Calibration
+    effect_weights: Floats
+    metrics: dict[str, Any]
+
+
+def fit(
+    data: Dataset,
+    settings: TrainingSettings,
+    random: np.random.Generator,
+    report: Report,
+    previous: Trained | None = None,
+) -> Trained:
+    """Given a `previous` model, start from it and keep all that tuning chose for it."""
+    (user_ids, users), (item_ids, items) = (
+        _to_rows(data.ratings.users),
+        _to_rows(data.ratings.items),
+    )
+    ratings = replace(data.ratings, users=users, items=items)
+    problem = Problem.of(
+        Grouped.of(ratings, len(user_ids), len(item_ids)),
+        _by_row(data.user_attributes, user_ids),
+        _by_row(data.item_attributes, item_ids),
+        previous.plan.user_attributes + previous.plan.item_attributes if previous else None,
+    )
+    if previous and not previous.recommender.levels.resemble(problem.levels):
+        return fit(data, settings, random, report)
+
+    gibbs_sweeps = GIBBS_SWEEPS if settings.rating_model == "bayes" else 0
+    tuning_share = 0.02 if previous else 0.3 if gibbs_sweeps else 0.8
+    if previous:
+        problem, tuned = (
+            replace(problem, levels=previous.recommender.levels),
+            _inherit(previous, item_ids),
+        )
+    else:
+        tuned = _tune(problem, settings, random, _stage(report, "tuning", 0, tuning_share))
+    progress = _stage(report, "fitting", tuning_share, 1)
+    solver = problem.solver(tuned.plan)
+    solver.start_from(tuned.item_vectors)
+    solver.reseed(random)
+    for done in range(WARM_SWEEPS):
+        solver.sweep()
+        progress(0 if gibbs_sweeps else (done + 1) / WARM_SWEEPS)
+    _check_fit(problem, solver, random)
+    singular_values = solver.singular_values().tolist()
+    model = assembly.assemble(problem, tuned.plan, solver, random, gibbs_sweeps, progress)
+    model = assembly.finished(model, problem, tuned.calibration, tuned.effect_weights)
+
+    tallies = Tallies(items, ratings.values, np.ones(len(items), np.int64))
+    metrics = tuned.metrics | {
+        "ratings": len(ratings),
+        "users": len(user_ids),
+        "items": len(item_ids),
+        "rating_model": settings.rating_model,
+        "lambda": tuned.plan.recipe.strength,
+        "singular_values": singular_values,
+    }
+    return Trained(Recommender.build(model, item_ids, tallies), tuned.plan, metrics)
+
+
+def _tune(
+    problem: Problem,
+    settings: TrainingSettings,
+    random: np.random.Generator,
+    report: Callable[[float], None],
+) -> _Tuned:
+    is_bayesian = settings.rating_model == "bayes"
+    if is_bayesian:
+        plan = Plan(problem.recipe(Loss.LOGISTIC_ALL))
+    else:
+        plan = Plan(
+            problem.recipe(Loss[settings.loss.upper().replace("-", "_")], settings.sparsity)
+        )
+    ratings = problem.grouped.ratings
+    held_out_count = min(int(HELD_OUT_SHARE * len(ratings)), MOST_HELD_OUT)
+    if held_out_count < FEWEST_HELD_OUT:
+        return _untuned(problem, plan, settings, random)
+
+    rest, held_out = splits.at_random(ratings, held_out_count, random)
+    reduced, share = problem.with_ratings(rest), 0.4 if is_bayesian else 1
+    tuner = Tuner(reduced, held_out, random, lambda done: report(share * done))
+    plan, solver, plain_plan, metrics = tuner.tune(plan, settings.ignored_attributes)
+    item_vectors, sweeps = solver.items.rows.copy(), GIBBS_SWEEPS_TO_CALIBRATE * is_bayesian
+    model = assembly.assemble(
+        reduced, plan, solver, random, sweeps, lambda done: report(share + (1 - share) * done)
+    )
+    model, users, gains = assembly.calibrated(model, reduced, held_out)
+    chances = model.chances_above(users, Pairs(held_out.users, held_out.items, held_out.times, {}))
+    metrics["signals"] |= {name: gain.to_json() for name, gain in gains.items()}
+    metrics |= {
+        "held_out": held_out_count,
+        "rmse": measures.rmse(model.levels.expected(chances), held_out.values),
+        "rmse_of_biases": measures.rmse(baselines.biases(rest, held_out), held_out.values),
+        "rmse_of_mean": measures.rmse(baselines.mean(rest, held_out), held_out.values),
+    }
+    _refuse_collapse("held-out", held_out_count, metrics["rmse"], metrics["rmse_of_mean"])
+
+    calibration = model.calibration
+    if settings.correct_selection:
+        weights = selection.level_weights(problem, plain_plan, random, lambda: report(1))
+        calibration = replace(calibration, level_weights=weights)
+        metrics["chances_of_rating"] = (weights.min() / weights).tolist()
+    return _Tuned(plan, item_vectors, calibration, model.timing.weights, metrics)
+
+
+def _untuned(
+    problem: Problem, plan: Plan, settings: TrainingSettings, random: np.random.Generator
+) -> _Tuned:
+    solver = problem.solve(plan, random)
+    plan, found = attributes.choose(problem, plan, solver, settings.ignored_attributes, random)
+    calibration, untimed = Calibration.plain(problem.levels.threshold_count), Timing.none()
+    return _Tuned(plan, solver.items.rows, calibration, untimed.weights, {"attributes": found})
+
+
+def _inherit(previous: Trained, item_ids: Ints) -> _Tuned:
+    model = previous.recommender.model
+    vectors = model.factorization.item_vectors[previous.recommender.rows_of(item_ids)]
+    return _Tuned(previous.plan, vectors, model.calibration, model.timing.weights, previous.metrics)
+
+
+def _stage(report: Report, name: str, begun: float, done: float) -> Callable[[float], None]:
+    return lambda share: report(name, begun + share * (done - begun))
+
+
+def _to_rows(ids: Ints) -> tuple[Ints, Ints]:
+    """The distinct ids in order, and each given id's row among them."""
+    is_present = np.bincount(ids) > 0
+    rows = np.cumsum(is_present, dtype=np.int32) - 1
+    return np.flatnonzero(is_present).astype(np.int32), rows[ids]
+
+
+def _by_row(by_id: Mapping[int, Values], ids: Ints) -> dict[int, Values]:
+    return {row: by_id[each] for row, each in enumerate(ids.tolist()) if each in by_id}
+
+
+def _check_fit(problem: Problem, solver: Solver, random: np.random.Generator) -> None:
+    """The last fit holds nothing out, but must at least explain the ratings that it saw."""
+    ratings = problem.grouped.ratings
+    some = ratings.at(random.integers(len(ratings), size=min(len(ratings), MOST_TO_JUDGE)))
+    pairs = solver.users.rows, some.users, solver.items.rows, some.items
+    predicted = problem.levels.expected(expit(raw_logits(solver.recipe.loss, *pairs)))
+    _refuse_collapse(
+        "training", len(some), measures.rmse(predicted, some.values), some.values.std()
+    )
+
+
+def _refuse_collapse(kind: str, count: int, rmse: float, of_mean: float) -> None:
+    if count >= FEWEST_TO_JUDGE and not rmse <= COLLAPSE * of_mean + 1e-6:
+        raise UnusableModel(
+            f"The model was not published: its {kind} RMSE is {rmse:.4f}, and always predicting "
+            f"the mean gives {of_mean:.4f}."
+        )
