@@ -12,7 +12,6 @@ from benchmarks import peers
 from benchmarks.bench import heading, row
 from penchant.evaluation import measures
 from penchant.feedback import Dataset, Ratings
-from penchant.models.calibration import raw_logits
 from penchant.models.grouping import Grouped
 from penchant.settings import TrainingSettings
 from penchant.times import UNTIMED
@@ -73,16 +72,22 @@ def one_fit(bench):
 
 def on_other_data(bench):
     names = [peer.__name__ for peer in TUNED_PEERS]
-    heading("A random tenth, seed 0", "Data", *names, "Penchant", "The best peer's setting")
+    own = "Penchant without times", "Penchant"
+    heading("A random tenth, seed 0", "Data", *names, *own, "The best peer's setting")
     for name in list(public_data.SOURCES)[1:]:
         frame = public_data.ratings(bench.data, name)
         theirs = [peers.best(peer, *_as_arrays(frame, seed=0)) for peer in TUNED_PEERS]
-        rest, held_out = accuracy.split(frame, seed=0)
-        with bench.deployment() as deployment:
-            accuracy.load(deployment, bench.data, name, rest)
-            rmse, _ = accuracy.trained_rmse(deployment, held_out)
-        errors = (f"{each:.4f}" for each in (*(each.rmse for each in theirs), rmse))
-        row(name, *errors, min(theirs).setting)
+        untimed = _own_rmse(bench, name, frame[:, :3])
+        timed = _own_rmse(bench, name, frame) if "timestamp" in frame else untimed
+        errors = *(each.rmse for each in theirs), untimed, timed
+        row(name, *(f"{each:.4f}" for each in errors), min(theirs).setting)
+
+
+def _own_rmse(bench, name, frame):
+    rest, held_out = accuracy.split(frame, seed=0)
+    with bench.deployment() as deployment:
+        accuracy.load(deployment, bench.data, name, rest)
+        return accuracy.trained_rmse(deployment, held_out)[0]
 
 
 def generalisation(bench):
@@ -124,8 +129,7 @@ def _time_to(target, plan, training, test, seed):
         started = time.perf_counter()
         solver.sweep()
         seconds += time.perf_counter() - started
-        pairs = solver.users.rows, test.users, solver.items.rows, test.items
-        predicted = problem.levels.expected(expit(raw_logits(plan.recipe.loss, *pairs)))
+        predicted = problem.levels.expected(expit(solver.raw_logits(test)))
         if (rmse := measures.rmse(predicted, test.values)) <= target:
             return seconds, rmse
     return np.inf, rmse

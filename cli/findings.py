@@ -6,6 +6,7 @@ from cli import output
 from penchant.evaluation.scoring import PREDICTOR_NAMES
 from penchant.store.versions import Version
 
+SIGNAL_NAMES = {"attributes": "attributes for those who have ratings"}
 MOST_NAMED = 8
 PROMISING = 0.05  # the correlation from which an attribute that was not tried is worth a mention
 
@@ -27,6 +28,13 @@ def of_retrain(version: Version | None) -> str:
             f"Held-out RMSE {metrics['rmse']:.4f}; biases alone {metrics['rmse_of_biases']:.4f}, "
             f"the mean {metrics['rmse_of_mean']:.4f}"
         )
+    else:
+        lines.append(
+            "There are too few ratings to hold any out, so it is neither tuned nor measured."
+        )
+    if "chances_of_rating" in metrics:
+        chances = (f"{level}: {each:.2f}" for level, each in metrics["chances_of_rating"].items())
+        lines.append(f"Corrected for how likely each opinion is to be given; {', '.join(chances)}")
     lines += _side_information(metrics)
     if not version.active:
         lines.append("It is not served, as an older version is pinned.")
@@ -53,7 +61,11 @@ def _heading(measure: str) -> str:
 
 
 def _side_information(metrics: dict[str, Any]) -> list[str]:
-    signals = {name.replace("_", " "): each for name, each in metrics.get("signals", {}).items()}
+    present = {each["name"].casefold() for each in metrics["attributes"]}
+    signals = {
+        SIGNAL_NAMES.get(name, name.replace("_", " ")): each
+        for name, each in metrics.get("signals", {}).items()
+    }
     attributes = {
         f"{each['of']}' {output.printable(each['name'])}": each for each in metrics["attributes"]
     }
@@ -67,7 +79,17 @@ def _side_information(metrics: dict[str, Any]) -> list[str]:
         "Not tried but promising, by correlation": [
             f"{name} {each['correlation']:.2f}"
             for name, each in attributes.items()
-            if name not in tried and each["correlation"] >= PROMISING
+            if name not in tried and each["correlation"] >= PROMISING and not each["ignored"]
+        ],
+        "Ignored as set, by correlation": [
+            f"{name} {each['correlation']:.2f}"
+            for name, each in attributes.items()
+            if each["ignored"]
+        ],
+        "Set to be ignored, but no rated user or item has it": [
+            output.printable(name)
+            for name in metrics["ignored_attributes"]
+            if name.casefold() not in present
         ],
     }
     return [

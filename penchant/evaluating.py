@@ -54,8 +54,10 @@ def _run(
     random = np.random.default_rng(seed)
     training, known, tests = splits.split(data.ratings, method, share, random)
     if (fewest := min(map(len, [training, *tests.values()]))) < FEWEST_TESTED:
+        is_by_user = method is splits.Method.WEAK_STRONG
+        lack = "users with two ratings" if is_by_user else "ratings for this --share"
         raise InvalidInput(
-            f"There are too few ratings for this split: one part would have {fewest}, "
+            f"There are too few {lack}: one part would have {fewest}, "
             f"and each needs {FEWEST_TESTED}."
         )
     trained = fitting.fit(replace(data, ratings=training), settings, random, report)

@@ -9,7 +9,7 @@ import orjson
 
 from penchant.errors import UnusableModel
 from penchant.ranking.recommender import Recommender
-from penchant.registry import parts
+from penchant.registry import bundle, parts
 from penchant.registry.registry import Registry
 from penchant.settings import TrainingSettings
 from penchant.store.dataset import Snapshot
@@ -37,6 +37,8 @@ def tuned_for(snapshot: Snapshot, settings: TrainingSettings) -> dict[str, Any]:
 
 def load(registry: Registry, version: Version, wanted: dict[str, Any]) -> Trained | None:
     """This version, if what it was tuned for is close to `wanted`."""
+    if version.manifest.format != bundle.FORMAT:
+        return None
     tuned = version.metrics["tuned_for"]
     changed = abs(wanted["data_changes"] - tuned["data_changes"])
     is_close = tuned["setup"] == wanted["setup"] and changed <= MOST_CHANGED * tuned["ratings"]

@@ -12,7 +12,8 @@ from app.fields import Id
 from app.guard import Call, needs, new_router
 from app.live import new_items
 from app.live.service import Service
-from penchant import limits, times
+from penchant import limits
+from penchant.models import timing
 from penchant.ranking.recommender import Taste
 from penchant.roles import Role
 
@@ -52,7 +53,7 @@ async def list_as_json(service: Service, user: str, k: int) -> bytes:
     described = {}
     if unrated := recommender.placed_by_attributes(items):
         described = await asyncio.to_thread(new_items.read_attributes, service.database, unrated)
-    ratings = recommender.expected_ratings(taste, items, times.now(), described)
+    ratings = recommender.expected_ratings(taste, items, timing.next_visit(), described)
     answer = {
         "id": secrets.token_hex(8),
         "user": user,

@@ -12,8 +12,7 @@ from app import fields
 from app.fields import Id, Moment, Strict
 from app.guard import Call, needs, new_router
 from app.live import new_items
-from penchant import times
-from penchant.models import rating_model
+from penchant.models import rating_model, timing
 from penchant.ranking.recommender import Recommender
 from penchant.roles import Role
 from penchant.store import histories, ids, tables
@@ -56,7 +55,7 @@ Pairs = Annotated[list[Pair], *fields.rows_of(Pair, [{"user": "ada", "item": "al
 
 @router.post("/predict", openapi_extra=needs(Role.READ), response_model_exclude_none=True)
 async def predict(call: Call, pairs: Pairs) -> Predictions:
-    """How each user would rate each item, now or at `timestamp`.
+    """How each user would rate each item, at `timestamp` or else on their next visit.
 
     Ids with no ratings fall back on their attributes, and on biases.
     """
@@ -88,11 +87,11 @@ def _predict_some(
     names, _, found = histories.read(database, {pair.user for pair in pairs})
     # One more user, with no ratings, stands for all who are unknown.
     users = recommender.fold_in(found._replace(starts=np.append(found.starts, found.starts[-1])))
-    places, now = {name: place for place, name in enumerate(names)}, times.now()
+    places, later = {name: place for place, name in enumerate(names)}, timing.next_visit()
     asked = rating_model.Pairs(
         np.array([places.get(pair.user, len(names)) for pair in pairs], np.int32),
         items,
-        np.array([now if pair.timestamp is None else pair.timestamp for pair in pairs]),
+        np.array([later if pair.timestamp is None else pair.timestamp for pair in pairs]),
         new_items.read_attributes(database, recommender.placed_by_attributes(items)),
     )
 

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints
+from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models import losses
 from penchant.models.gather import dot
 
+HALF_SURE = 4  # ratings, which settle half the doubt about a user or an item
 WIDEST_LOGIT, KNOTS_PER_LOGIT = 10, 4
 KNOTS = np.linspace(-WIDEST_LOGIT, WIDEST_LOGIT, 2 * WIDEST_LOGIT * KNOTS_PER_LOGIT + 1)
 
@@ -44,6 +45,39 @@ def raw_logits(
     at_most = np.logaddexp.accumulate(by_level[:, :-1], axis=1)
     above = np.logaddexp.accumulate(by_level[:, :0:-1], axis=1)[:, ::-1]
     return np.ascontiguousarray(above - at_most)
+
+
+@kernel
+def temper(
+    logits: Floats,
+    logit_per_margin: float,
+    users: Floats,
+    raters: Ints,
+    user_starts: Longs,
+    user_scatter: Floats,
+    item_vectors: Floats,
+    item_rows: Ints,
+    counts_of_items: Longs,
+    item_scatter: Floats,
+) -> None:
+    """Flatten the logits of pairs whose user or item has too few ratings to be placed surely.
+
+    The mean of a sigmoid over a normal score is close to the sigmoid of a score so shrunk.
+    """
+    for pair in range(len(logits)):
+        rater = raters[pair]
+        user, item = users[rater], item_vectors[item_rows[pair]]
+        about_user = HALF_SURE / (HALF_SURE + user_starts[rater + 1] - user_starts[rater])
+        about_item = HALF_SURE / (HALF_SURE + counts_of_items[pair])
+        of_user = of_item = of_both = np.float32(0)
+        for f in range(len(item)):
+            of_user += user_scatter[f] * item[f] * item[f]
+            of_item += item_scatter[f] * user[f] * user[f]
+            of_both += user_scatter[f] * item_scatter[f]
+        variance = about_user * (of_user + about_item * of_both) + about_item * of_item
+        flattening = np.sqrt(1 + np.pi / 8 * logit_per_margin**2 * variance)
+        for r in range(logits.shape[1]):
+            logits[pair, r] /= flattening
 
 
 @kernel

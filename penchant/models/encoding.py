@@ -40,10 +40,18 @@ class Encoding:
                 token for token, count in uses.most_common(MOST_TOKENS) if count >= FEWEST_USES
             )
             return cls(tokens={token: place for place, token in enumerate(common)})
-        numbers = np.array([_number(value) for value in values])
-        if len(knots := np.unique(numbers)) > MOST_CODES:
-            knots = np.unique(np.quantile(numbers, np.linspace(0.01, 0.99, KNOT_COUNT)))
-        return cls(knots=knots.tolist())
+        numbers = np.sort(np.array([_number(value) for value in values], np.float64))
+        distinct, counts = np.unique(numbers, return_counts=True)
+        is_common = counts >= FEWEST_USES
+        if len(distinct) <= MOST_CODES and counts[is_common].sum() >= 0.9 * len(numbers):
+            return cls(knots=distinct[is_common].tolist())
+        # Each knot is a mean of several neighbours, so that it is no one person's value.
+        knot_count = min(KNOT_COUNT, len(numbers) // FEWEST_USES)
+        firsts = np.linspace(0.01, 0.99, knot_count) * (len(numbers) - FEWEST_USES)
+        means = [
+            numbers[first : first + FEWEST_USES].mean() for first in np.rint(firsts).astype(int)
+        ]
+        return cls(knots=np.unique(means).tolist())
 
     def __len__(self) -> int:
         return len(self.knots) + len(self.tokens)
@@ -77,27 +85,29 @@ class AttributeEffects:
     encodings: dict[str, Encoding]
     newcomer: Floats  # a user or an item with no ratings, before its attributes are added
     weights_alone: Floats  # for such a newcomer
+    scatter: Floats  # the variance, by column, of where one so placed turns out to belong
     weights_beside_ratings: Floats  # for the prior mean of one with ratings, or with no rows
 
     @classmethod
     def none(cls, newcomer: Floats) -> Self:
-        return cls({}, newcomer, newcomer[None][:0], newcomer[None][:0])
+        return cls({}, newcomer, newcomer[None][:0], 0 * newcomer, newcomer[None][:0])
 
     def place_newcomer(self, attributes: Values) -> Floats:
-        return self.newcomer + self._sum(attributes, self.weights_alone)
+        return self.newcomer + self.added(attributes, newness=1)
 
-    def beside_ratings(self, attributes: Values) -> Floats:
-        return self._sum(attributes, self.weights_beside_ratings)
-
-    def _sum(self, attributes: Values, weights: Floats) -> Floats:
+    def added(self, attributes: Values, newness: float) -> Floats:
+        """To a prior mean. `newness` is 1 for a newcomer, and 0 for one with enough ratings."""
         rows, values, first = [], [], 0
-        for name, encoding in self.encodings.items() if len(weights) else ():
+        for name, encoding in self.encodings.items():
             if name in attributes:
                 for place, value in encoding(attributes[name]).items():
                     rows.append(first + place)
                     values.append(value)
             first += len(encoding)
-        total: Floats = np.array(values, np.float32) @ weights.take(rows, axis=0)
+        weights = newness * self.weights_alone.take(rows, axis=0)
+        if len(self.weights_beside_ratings):
+            weights += (1 - newness) * self.weights_beside_ratings.take(rows, axis=0)
+        total: Floats = np.array(values, np.float32) @ weights
         return total
 
 

@@ -43,6 +43,7 @@ class Factorization:
 
     loss: Loss
     item_vectors: Floats
+    item_counts: Longs
     item_variances: Floats  # the posterior's, in a Bayesian model
     user_penalty: Penalty
     usual_user: Floats
@@ -52,12 +53,13 @@ class Factorization:
     overcount: float = 1.0  # The loss and the penalties are this many times a log posterior.
 
     @classmethod
-    def of(cls, loss: Loss, users: Side, user_penalty: Penalty, item_vectors: Floats) -> Self:
+    def of(cls, loss: Loss, users: Side, user_penalty: Penalty, items: Side) -> Self:
         usual = users.weights[Block.USUAL]
         return cls(
             loss,
-            item_vectors,
-            item_vectors[:0],
+            items.rows,
+            items.counts,
+            items.rows[:0],
             user_penalty,
             usual[0],
             CountScale.of(users.counts),
@@ -78,7 +80,14 @@ class Factorization:
         if len(rated):
             rated = np.pad(rated[order], ((0, 1), (0, 0)))
         vectors = np.vstack([vectors[order], unknown_item])
-        return replace(self, item_vectors=vectors, item_variances=variances, rated_weights=rated)
+        counts = np.append(self.item_counts[order], 0)
+        return replace(
+            self,
+            item_vectors=vectors,
+            item_counts=counts,
+            item_variances=variances,
+            rated_weights=rated,
+        )
 
     def prior_means(self, starts: Longs, item_rows: Ints) -> Floats:
         """What is expected of users who rated these items, before looking at the ratings."""
@@ -91,11 +100,21 @@ class Factorization:
         self, starts: Longs, item_rows: Ints, positions: Floats, times: Longs, means: Floats
     ) -> Users:
         parameters, derivatives = means.copy(), np.empty((2, len(item_rows)), np.float32)
-        ratings = starts, item_rows, positions, int(self.loss)
-        items = self.item_vectors, self.item_variances, MOST_FOLD_IN_STEPS
-        prior = means, self.user_penalty.at(starts[1:] - starts[:-1])
-        results = parameters, np.empty_like(means), derivatives
-        on_all_cores(newton.step_users, *ratings, *items, *prior, *results)
+        on_all_cores(
+            newton.step_users,
+            starts,
+            item_rows,
+            positions,
+            int(self.loss),
+            self.item_vectors,
+            self.item_variances,
+            MOST_FOLD_IN_STEPS,
+            means,
+            self.user_penalty.at(starts[1:] - starts[:-1]),
+            parameters,
+            np.empty_like(means),
+            derivatives,
+        )
         return Users(parameters, starts, item_rows, times, derivatives)
 
     def score_spreads(self, user: Users, vectors: Floats, variances: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Longs
 
 MAX_LEVELS = 11  # Enough for half stars and for 0 to 10.
+STRAYS, OUTLIERS = 0.01, 0.0005  # shares of the ratings
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,11 @@ class Levels:
 
     @classmethod
     def of(cls, distinct: Doubles, counts: Longs) -> Self:
-        """Every rating given is a level; a finer scale is cut at its quantiles."""
-        if len(distinct) <= MAX_LEVELS:
-            return cls(distinct)
-        shares = np.linspace(0, 1, MAX_LEVELS)
+        """Every rating given is a level, strays apart; a finer scale is cut at its quantiles."""
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+        if counts[commonest].sum() >= (1 - STRAYS) * counts.sum():
+            return cls(distinct[commonest])
+        shares = np.linspace(0, 1, MAX_LEVELS).clip(OUTLIERS, 1 - OUTLIERS)
         return cls(np.unique(np.quantile(distinct, shares, weights=counts, method="inverted_cdf")))
 
     @property

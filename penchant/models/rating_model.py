@@ -9,7 +9,7 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.attributes import Values
 from penchant.feedback import Histories
-from penchant.models.calibration import Calibration, raw_logits
+from penchant.models.calibration import Calibration, raw_logits, temper
 from penchant.models.encoding import AttributeEffects
 from penchant.models.factorization import Factorization, Users
 from penchant.models.layout import FIXED, Layout, Penalty
@@ -46,10 +46,11 @@ class RatingModel:
         vectors = np.tile(item, (len(item_biases), 1))
         vectors[:, layout.item_bias] = item_biases
         penalty = Penalty(layout.user(0, 2, FIXED, 3), 0 * user)
+        counts = np.zeros(len(vectors), np.int64)
         unused = CountScale(), 0 * user, user[None][:0]
         return cls(
             levels,
-            Factorization(Loss.LOGISTIC_ALL, vectors, vectors[:0], penalty, user, *unused),
+            Factorization(Loss.LOGISTIC_ALL, vectors, counts, vectors[:0], penalty, user, *unused),
             AttributeEffects.none(user),
             AttributeEffects.none(item),
             Timing.none(),
@@ -68,21 +69,31 @@ class RatingModel:
     def fold_in(self, histories: Histories) -> Users:
         starts, rows, values, times, described = histories
         means, effects = self.factorization.prior_means(starts, rows), self.user_attributes
-        is_new = starts[1:] == starts[:-1]
-        means[is_new] = effects.newcomer
+        # What training learned of its users says little about one with far fewer ratings.
+        counts, few = starts[1:] - starts[:-1], self.factorization.count_scale.few
+        newness = np.maximum(1 - counts / few, 0, dtype=np.float32)
+        means += newness[:, None] * (effects.newcomer - means)
         for user, attributes in described.items() if effects.encodings else ():
-            if is_new[user]:
-                means[user] = effects.place_newcomer(attributes)
-            else:
-                means[user] += effects.beside_ratings(attributes)
+            means[user] += effects.added(attributes, float(newness[user]))
         return self.factorization.fold_in(starts, rows, self.levels.positions(values), times, means)
 
     def raw_logits(self, users: Users, pairs: Pairs) -> Floats:
-        loss, vectors = self.factorization.loss, self.factorization.item_vectors
+        loss, vectors, rows = self.factorization.loss, self.factorization.item_vectors, pairs.items
         if pairs.new_items:
-            vectors, rows = self._vectors(pairs), np.arange(len(pairs.items), dtype=np.int32)
-            return raw_logits(loss, users.parameters, pairs.raters, vectors, rows)
-        return raw_logits(loss, users.parameters, pairs.raters, vectors, pairs.items)
+            vectors, rows = self._vectors(pairs), np.arange(len(rows), dtype=np.int32)
+        logits = raw_logits(loss, users.parameters, pairs.raters, vectors, rows)
+        of_users = users.parameters, pairs.raters, users.starts, self.user_attributes.scatter
+        counts = self.factorization.item_counts[pairs.items]
+        temper(
+            logits,
+            loss.logit_per_margin,
+            *of_users,
+            vectors,
+            rows,
+            counts,
+            self.item_attributes.scatter,
+        )
+        return logits
 
     def chances_above(self, users: Users, pairs: Pairs, moved_by: Floats | None = None) -> Floats:
         """For each pair, the chance of a rating above each threshold."""

@@ -28,11 +28,12 @@ class CountScale(NamedTuple):
     highest: float = 0
     mean: float = 0
     spread: float = 1
+    few: float = 1  # a count that nineteen rows in twenty reach
 
     @classmethod
     def of(cls, counts: Longs) -> Self:
-        logs = np.log1p(counts[counts > 0])
-        return cls(*map(float, (logs.min(), logs.max(), logs.mean(), max(logs.std(), 0.1))))
+        logs, few = np.log1p(counts[counts > 0]), np.quantile(counts[counts > 0], 0.05)
+        return cls(*map(float, (logs.min(), logs.max(), logs.mean(), max(logs.std(), 0.1), few)))
 
     def __call__(self, counts: Longs) -> Floats:
         logs = np.minimum(np.maximum(np.log1p(counts, dtype=np.float32), self.lowest), self.highest)

@@ -3,6 +3,7 @@
 A user who rated above expectation a minute ago will do so again, and so, more weakly, will one who
 did last month. Each of these effects is the Newton step that a bias would take, were it fitted
 to the ratings near that time alone. An item's drift is the same, from its own ratings.
+What holds at all times is taken out first: that is a matter for the bias.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.factorization import Users
-from penchant.times import DAY, SECOND, UNTIMED
+from penchant.times import DAY, SECOND, UNTIMED, now
 
 # A rating this long ago, or ahead, counts half.
 REACHES = np.array([SECOND, 30 * SECOND, 600 * SECOND, DAY / 2, 20 * DAY, 300 * DAY], np.float32)
@@ -22,6 +23,11 @@ EFFECT_COUNT = len(REACHES) + 1
 DRIFT_KNOTS = 8
 # Each effect starts from this many imagined ratings that were just as expected.
 USER_DAMPING, ITEM_DAMPING = 8, 50
+
+
+def next_visit() -> int:
+    """The time of a prediction that names none. The mood of this minute will be over by then."""
+    return now() + DAY
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Timing:
         sums = np.zeros((2, item_count, len(knots)), np.float32)
         for total, values in zip(sums, (-slopes, curvatures), strict=True):
             _share_between_knots(everyone.item_rows[is_timed], times, values, knots, total)
+        sums[0] -= sums[1] * sums[0].sum(1, keepdims=True) / (sums[1].sum(1, keepdims=True) + 1e-9)
         of_all_items = sums[0].sum(0) / (sums[1].sum(0) + ITEM_DAMPING * typical)
         drifts = (sums[0] - of_all_items * sums[1]) / (sums[1] + ITEM_DAMPING * typical)
         return replace(timing, knots=knots, item_drifts=drifts + of_all_items)
@@ -121,12 +128,15 @@ def _user_effects(
     time: int, times: Longs, slopes: Floats, curvatures: Floats, damping: float, effects: Floats
 ) -> None:
     gaps = np.empty(len(times), np.float32)
+    all_slopes, all_curvatures = np.float32(0), np.float32(1e-9)
     for k in range(len(times)):
         gaps[k] = times[k] - time
+        all_slopes += slopes[k]
+        all_curvatures += curvatures[k]
     for index, reach in enumerate(REACHES):
         slope = curvature = np.float32(0)
         for k in range(len(gaps)):
             nearness = np.float32(1) / (np.float32(1) + (gaps[k] / reach) ** 2)
             slope += nearness * slopes[k]
             curvature += nearness * curvatures[k]
-        effects[index] = -slope / (curvature + damping)
+        effects[index] = (all_slopes / all_curvatures * curvature - slope) / (curvature + damping)

@@ -33,10 +33,12 @@ def assemble(
         chain = Chain(solver, problem.grouped, problem.levels, random)
         factorization, users = posterior.sample(chain, gibbs_sweeps, report)
     else:
-        factorization = Factorization.of(recipe.loss, users, recipe.user_penalty, items.rows)
+        factorization = Factorization.of(recipe.loss, users, recipe.user_penalty, items)
     # Items' vectors already hold what their features add.
     items = replace(items, rows=factorization.item_vectors, weights={})
     of_users, of_items = map(attributes.effects, problem.chosen(plan), (users, items))
+    vectors = attributes.topped_up(items, problem.chosen(plan)[1], of_items)
+    factorization = replace(factorization, item_vectors=vectors)
     calibration = Calibration.plain(recipe.threshold_count)
     untimed = timing.Timing.none()
     return RatingModel(problem.levels, factorization, of_users, of_items, untimed, calibration)

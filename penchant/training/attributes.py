@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from penchant.models.calibration import raw_logits
 from penchant.models.encoding import AttributeEffects
 from penchant.models.layout import FIXED, Penalty
 from penchant.models.mmmf.solver import Solver
-from penchant.models.regression import Features
+from penchant.models.regression import Features, add_products
 from penchant.models.sides import Block, Side
 from penchant.training.gains import CLEAR, Gain
 from penchant.training.problem import Attribute, Plan, Problem, features_of
@@ -24,17 +25,35 @@ MOST_SCORED = 100_000  # ratings
 HALF_RELIABLE = 5  # A row with this many ratings counts half.
 RIDGE = 5.0  # in rows
 PASSES = 6
+FEW_RATINGS = (0, 1, 2, 4, 8)  # the ends of the groups of rows that are topped up alike
 
 
 def effects(attributes: dict[str, Attribute], side: Side) -> AttributeEffects:
     """What a trained side says about these attributes."""
-    alone = _regress(side.rows, _reliabilities(side), features_of(attributes)).weights
+    weights = _reliabilities(side)
+    alone = _regress(side.rows, weights, features_of(attributes))
     return AttributeEffects(
         {name: attribute.encoding for name, attribute in attributes.items()},
-        alone[Block.USUAL][0],
-        alone[Block.ATTRIBUTES],
+        alone.weights[Block.USUAL][0],
+        alone.weights[Block.ATTRIBUTES],
+        weights @ np.square(side.rows - alone.means) / weights.sum(),
         side.weights.get(Block.ATTRIBUTES, side.rows[:0]),
     )
+
+
+def topped_up(side: Side, attributes: dict[str, Attribute], found: AttributeEffects) -> Floats:
+    """The rows, with their attributes counting for as much as they do for a newcomer.
+
+    Penalties leave a row with a rating or two far less of that than one with none gets.
+    """
+    rows, added = side.rows.copy(), np.zeros_like(side.rows)
+    add_products(*features_of(attributes), found.weights_alone, added)
+    for fewest, beyond in pairwise(FEW_RATINGS):
+        own = (side.counts >= fewest) & (side.counts < beyond)
+        if size := np.vdot(added[own], added[own]):
+            present = np.vdot(rows[own] - found.newcomer, added[own]) / size
+            rows[own] += np.clip(1 - present, 0, 1) * added[own]
+    return rows
 
 
 def choose(
@@ -82,9 +101,12 @@ class _Trials:
             name: {"of": owner, "name": name, "correlation": each, "used": False, "gain": None}
             for name, each in sorted(promise.items(), key=lambda entry: -entry[1])
         }
+        for name, line in lines.items():
+            line["ignored"] = name.casefold() in map(str.casefold, ignored)
+        untried = [name for name, line in lines.items() if promise[name] and not line["ignored"]]
         counts = np.bincount(self._scored_rows, minlength=len(self._folds))
         lowest, weights = self._errors_as_newcomers({}), counts / (counts + HALF_RELIABLE)
-        for name in [each for each in lines if promise[each] and each not in ignored][:MOST_TRIALS]:
+        for name in untried[:MOST_TRIALS]:
             errors = self._errors_as_newcomers(self.kept | {name: attributes[name]})
             gain = Gain.of(lowest, errors, CLEAR, weights)
             lines[name] |= gain.to_json()

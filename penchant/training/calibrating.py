@@ -56,7 +56,7 @@ def calibrate(
     """The calibration, the weights of the effects of time that help, and what each gained."""
     is_kept, gains = np.zeros(timing.EFFECT_COUNT, np.float32), {}
     best = scale(logits, levels, actual, effects * is_kept)
-    for name, columns in timing.EFFECTS.items() if effects.any() else ():
+    for name, columns in timing.EFFECTS.items() if np.abs(effects).max() > 1e-4 else ():
         is_kept[columns] = 1
         rival = scale(logits, levels, actual, effects * is_kept)
         gains[name] = Gain.of(best.squared_errors, rival.squared_errors, CLEAR)

@@ -1,6 +1,7 @@
 """One retrain's mathematics: tune on some of the ratings, then fit to all of them."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from penchant.arrays import Floats, Ints
 from penchant.attributes import Values
 from penchant.errors import UnusableModel
 from penchant.evaluation import baselines, measures, splits
-from penchant.feedback import Dataset, Tallies
-from penchant.models.calibration import Calibration, raw_logits
+from penchant.feedback import Dataset, Ratings, Tallies
+from penchant.models.calibration import Calibration
 from penchant.models.grouping import Grouped
 from penchant.models.losses import Loss
 from penchant.models.mmmf.solver import Solver
@@ -30,6 +31,7 @@ FEWEST_HELD_OUT = 30  # Fewer would choose lambda by luck.
 FEWEST_TO_JUDGE = 200
 MOST_TO_JUDGE = 20_000
 COLLAPSE = 1.1  # times the error of always predicting the mean
+LEEWAY = 0.01  # of the range of the ratings
 WARM_SWEEPS = 4
 GIBBS_SWEEPS, GIBBS_SWEEPS_TO_CALIBRATE = 200, 50
 
@@ -60,7 +62,20 @@ def fit(
     report: Report,
     previous: Trained | None = None,
 ) -> Trained:
-    """Given a `previous` model, start from it and keep all that tuning chose for it."""
+    """Start from any `previous` model, and keep all that tuning chose for it, if that works."""
+    if previous:
+        with suppress(UnusableModel):
+            return _fit(data, settings, random, report, previous)
+    return _fit(data, settings, random, report, None)
+
+
+def _fit(
+    data: Dataset,
+    settings: TrainingSettings,
+    random: np.random.Generator,
+    report: Report,
+    previous: Trained | None,
+) -> Trained:
     (user_ids, users), (item_ids, items) = (
         _to_rows(data.ratings.users),
         _to_rows(data.ratings.items),
@@ -73,7 +88,7 @@ def fit(
         previous.plan.user_attributes + previous.plan.item_attributes if previous else None,
     )
     if previous and not previous.recommender.levels.resemble(problem.levels):
-        return fit(data, settings, random, report)
+        raise UnusableModel("The levels have changed.")
 
     gibbs_sweeps = GIBBS_SWEEPS if settings.rating_model == "bayes" else 0
     tuning_share = 0.02 if previous else 0.3 if gibbs_sweeps else 0.8
@@ -103,6 +118,7 @@ def fit(
         "items": len(item_ids),
         "rating_model": settings.rating_model,
         "lambda": tuned.plan.recipe.strength,
+        "ignored_attributes": settings.ignored_attributes,
         "singular_values": singular_values,
     }
     return Trained(Recommender.build(model, item_ids, tallies), tuned.plan, metrics)
@@ -143,13 +159,16 @@ def _tune(
         "rmse_of_biases": measures.rmse(baselines.biases(rest, held_out), held_out.values),
         "rmse_of_mean": measures.rmse(baselines.mean(rest, held_out), held_out.values),
     }
-    _refuse_collapse("held-out", held_out_count, metrics["rmse"], metrics["rmse_of_mean"])
+    _refuse_collapse("held-out", reduced, held_out, metrics["rmse"])
 
     calibration = model.calibration
     if settings.correct_selection:
         weights = selection.level_weights(problem, plain_plan, random, lambda: report(1))
         calibration = replace(calibration, level_weights=weights)
-        metrics["chances_of_rating"] = (weights.min() / weights).tolist()
+        metrics["chances_of_rating"] = {
+            f"{level:.15g}": float(weights.min() / weight)
+            for level, weight in zip(problem.levels.values, weights, strict=True)
+        }
     return _Tuned(plan, item_vectors, calibration, model.timing.weights, metrics)
 
 
@@ -187,15 +206,15 @@ def _check_fit(problem: Problem, solver: Solver, random: np.random.Generator) ->
     """The last fit holds nothing out, but must at least explain the ratings that it saw."""
     ratings = problem.grouped.ratings
     some = ratings.at(random.integers(len(ratings), size=min(len(ratings), MOST_TO_JUDGE)))
-    pairs = solver.users.rows, some.users, solver.items.rows, some.items
-    predicted = problem.levels.expected(expit(raw_logits(solver.recipe.loss, *pairs)))
-    _refuse_collapse(
-        "training", len(some), measures.rmse(predicted, some.values), some.values.std()
-    )
+    predicted = problem.levels.expected(expit(solver.raw_logits(some)))
+    _refuse_collapse("training", problem, some, measures.rmse(predicted, some.values))
 
 
-def _refuse_collapse(kind: str, count: int, rmse: float, of_mean: float) -> None:
-    if count >= FEWEST_TO_JUDGE and not rmse <= COLLAPSE * of_mean + 1e-6:
+def _refuse_collapse(kind: str, problem: Problem, judged: Ratings, rmse: float) -> None:
+    of_mean = measures.rmse(baselines.mean(problem.grouped.ratings, judged), judged.values)
+    # Where nearly all ratings are the same, any error at all is many times the mean's.
+    leeway = LEEWAY * np.ptp(problem.tally[0]) + 1e-6
+    if len(judged) >= FEWEST_TO_JUDGE and not rmse <= COLLAPSE * of_mean + leeway:
         raise UnusableModel(
             f"The model was not published: its {kind} RMSE is {rmse:.4f}, and always predicting "
             f"the mean gives {of_mean:.4f}."

@@ -9,7 +9,6 @@ import numpy as np
 
 from penchant.arrays import Doubles
 from penchant.feedback import Ratings
-from penchant.models.calibration import raw_logits
 from penchant.models.mmmf.solver import Solver
 from penchant.training import attributes, calibrating
 from penchant.training.gains import ANY, LIKELY, Gain
@@ -21,8 +20,8 @@ STEP, BIAS_STEP = 1.18, 2.0
 AMPLE_RATINGS = 50  # With so many, a row's bias hardly depends on its penalty.
 LONGEST_PATH = 20
 SWEEPS_PER_VISIT, EXTRA_FIRST_SWEEPS = 2, 2
-# Of two lambdas that are about as good, the larger is safer: overfitting sets in slowly.
-BETTER = 0.9995
+# A smaller lambda must win clearly. Overfitting sets in slowly, so a few sweeps flatter it.
+BETTER = 0.9985
 PAST_THE_BEST = 1.002  # A path ends once its error is rising, and this many times its lowest.
 
 
@@ -120,8 +119,7 @@ class Tuner:
         self.visits += 1
         self.report(1 - 0.9**self.visits)  # Nobody knows how many there will be.
 
-        pairs = solver.users.rows, held_out.users, solver.items.rows, held_out.items
-        logits = raw_logits(solver.recipe.loss, *pairs)
+        logits = solver.raw_logits(held_out)
         errors = calibrating.scale(logits, self.problem.levels, held_out.values).squared_errors
         point = Point(solver, errors, path)
         path.setdefault(solver.recipe.strength, point.rmse)

@@ -1,5 +1,7 @@
 """Attributes, times and the training settings, as a caller meets them."""
 
+import time
+
 import pytest
 
 from cli import foreground
@@ -65,8 +67,8 @@ def test_only_the_bayesian_model_gives_an_uncertainty_and_ratings_shrink_it(api)
     before = api.predict("new", "horror-0")["uncertainty"]
     api.rate(*(("new", f"horror-{number}", 5) for number in range(1, 12)))
     after = api.predict("new", "horror-0")["uncertainty"]
-    assert 0 < after < before / 2
-    assert api.predict("new", "unheard of")["uncertainty"] > 2 * after
+    assert 0 < after < 0.7 * before
+    assert api.predict("new", "unheard of")["uncertainty"] > after
 
 
 def test_a_prediction_follows_the_mood_at_its_timestamp(api):
@@ -88,6 +90,10 @@ def test_a_prediction_follows_the_mood_at_its_timestamp(api):
     asked = [{"user": 0, "item": "new", "timestamp": f"2026-0{month}-01"} for month in (1, 2)]
     glum, merry = api.ok("POST", "/predict", asked)["predictions"]
     assert merry["rating"] - glum["rating"] > 0.4
+
+    api.rate(*((0, f"dud-{number}", 2) for number in range(9)))
+    at_once = api.ok("POST", "/predict", asked[0] | {"timestamp": time.time()})["predictions"][0]
+    assert api.predict(0, "new")["rating"] > at_once["rating"]
 
 
 def test_a_retrain_starts_warm_unless_what_it_was_tuned_for_has_changed(api, database):

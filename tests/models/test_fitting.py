@@ -147,3 +147,16 @@ def test_a_fine_scale_is_cut_at_its_quantiles():
     levels = Levels.of(np.linspace(-10, 10, 2001), np.ones(2001, np.int64))
     np.testing.assert_allclose(levels.values, np.linspace(-10, 10, 11), atol=0.02)
     assert levels.positions(np.array([-99.0, -9, 99])) == pytest.approx([0, 0.5, 10], abs=0.01)
+
+
+def test_a_stray_rating_does_not_change_the_levels():
+    distinct = np.sort([*range(11), 7.5])
+    counts = np.where(distinct == 7.5, 1, 5 + distinct**4).astype(int)
+    assert Levels.of(distinct, counts).values.tolist() == list(range(11))
+    assert Levels.of(np.r_[np.linspace(0, 1, 5000), 100], np.ones(5001, int)).values[-1] < 1
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_nearly_constant_ratings_are_no_collapse(place):
+    ratings = replace(STARS, values=1.0 * (np.arange(len(STARS)) != 999 * place))
+    assert rmse(fit(ratings), ratings, ratings) < 0.01

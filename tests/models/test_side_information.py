@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from penchant import synthetic
+from penchant.evaluation import scoring
 from penchant.feedback import Dataset
 from penchant.models.encoding import Encoding
 from penchant.times import DAY, SECOND, UNTIMED
@@ -120,3 +121,52 @@ def test_a_rare_value_is_not_kept_in_a_model(values):
 
 def test_a_value_of_a_new_type_is_left_out():
     assert Encoding.learn([1, 2, 3])("many") == Encoding.learn(["a"] * 3)(7.5) == {}
+
+
+def test_a_number_that_one_person_has_is_not_kept_in_a_model():
+    phones = [5551234567, 5559876543, 5550001111, 5552223333, 5557000001, 5554004000]
+    knots = Encoding.learn(phones).knots
+    assert len(knots) == 2
+    assert not set(knots) & set(phones)
+
+
+def test_an_items_first_rating_does_not_undo_its_attributes():
+    is_new = STARS.items % 5 == 0
+    is_first = np.isin(np.arange(len(STARS)), np.unique(STARS.items, return_index=True)[1])
+    described, errors = {item: {"genre": f"g{FILMS.genres[item]}"} for item in ITEMS}, []
+    for known in (~is_new, ~is_new | is_first):
+        data = Dataset(STARS.at(known), {}, described)
+        errors.append(rmse(fit(data), data, STARS.at(is_new & ~is_first)))
+    assert errors[1] < 1.02 * errors[0]
+
+
+def test_each_of_a_new_users_first_ratings_helps():
+    """Though every user in training had many more."""
+    ratings = synthetic.generate(1500, 200, 40).ratings
+    trained, later = fit(ratings.at(ratings.users < 500)), ratings.at(ratings.users >= 500)
+    later = later.at(np.lexsort((later.times, later.users)))
+    turns = np.arange(len(later)) - np.searchsorted(later.users, later.users)
+    errors = [
+        rmse(trained, later.at(turns < count), later.at(turns >= 9)) for count in (0, 1, 2, 4, 8)
+    ]
+    assert np.all(np.diff(errors) < 0)
+
+
+@pytest.mark.parametrize("times", [0 * STARS.times, STARS.times], ids=["all equal", "at random"])
+def test_times_that_say_nothing_are_not_used(times):
+    noisy = shifted(STARS, np.random.default_rng(0).normal(0, 1.5, 500)[STARS.users])
+    assert used(fit(replace(noisy, times=times))) <= {"rated_at_all"}
+
+
+@pytest.mark.parametrize("rating_model", ["mmmf", "bayes"])
+def test_chances_for_a_stranger_are_as_wide_as_all_ratings(rating_model):
+    recommender = fit(STARS, rating_model=rating_model).recommender
+    stranger = replace(
+        STARS.at([0]), users=np.array([9999], np.int32), items=np.array([9999], np.int32)
+    )
+    [chances] = recommender.levels.probabilities(
+        scoring.chances_above(recommender, Dataset(STARS), stranger)
+    )
+    np.testing.assert_allclose(
+        chances, np.bincount(STARS.values.astype(int))[1:] / len(STARS), atol=0.09
+    )

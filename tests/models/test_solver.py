@@ -106,7 +106,7 @@ def test_a_larger_lambda_gives_a_lower_rank():
 def test_folding_in_comes_close_to_the_trained_users():
     problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True)
     users, recipe = solver.users, solver.recipe
-    model = Factorization.of(recipe.loss, users, recipe.user_penalty, solver.items.rows)
+    model = Factorization.of(recipe.loss, users, recipe.user_penalty, solver.items)
     starts, items, values, times, _ = problem.grouped.histories({})
     means = model.prior_means(starts, items)
     np.testing.assert_allclose(means, users.means, atol=1e-3)

@@ -53,10 +53,11 @@ def test_train_takes_a_model_for_one_run_and_reports_on_attributes(stocked):
     printed = stocked.run("train", "--rating-model", "bayes").stdout
     assert "(bayes)" in printed
     assert "Attributes that helped, by RMSE for newcomers: items' <img" in printed
-    stocked.run("settings", f"ignored_attributes={json.dumps([NAME])}")
+    stocked.run("settings", f"ignored_attributes={json.dumps([NAME.upper(), 'typo'])}")
     printed = stocked.run("train").stdout
     assert "(mmmf)" in printed
-    assert "Not tried but promising, by correlation: items' <img" in printed
+    assert "Ignored as set, by correlation: items' <img" in printed
+    assert "no rated user or item has it: typo" in printed
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,7 @@ def test_train_takes_a_model_for_one_run_and_reports_on_attributes(stocked):
     [
         (0, "", "no ratings"),
         (50, "", "too few ratings"),
+        (500, "--split weak-strong", "users with two ratings"),
         (500, "--split time", "times of their own"),
         (0, "--set scale=1:5", "not NAME=VALUE"),
         (0, "--set sparsity=lots", "sparsity: "),

@@ -45,7 +45,8 @@ def sample(
     precisions = means["precisions"]
     precisions[chain.layout.factors] = 1
     penalty = Penalty(chain.overcount * precisions, 0 * precisions)
-    factorization = Factorization.of(Loss.LOGISTIC_ALL, users, penalty, means["items"])
+    items = replace(chain.items.side, rows=means["items"])
+    factorization = Factorization.of(Loss.LOGISTIC_ALL, users, penalty, items)
     variances = np.maximum(means["squares"] - means["items"] ** 2, 0)
     return replace(factorization, item_variances=variances, overcount=chain.overcount), users
 

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from penchant.arrays import Doubles, Floats
-from penchant.models import newton
+from penchant.feedback import Ratings
+from penchant.models import calibration, newton
 from penchant.models.layout import FIXED, Penalty, row_weights
 from penchant.models.mmmf import balance, kernels
 from penchant.models.mmmf.recipe import MEAN_PENALTY, Recipe
@@ -67,6 +68,10 @@ class Solver:
         _step_means(
             items, self.recipe.item_penalty, curvatures, self.recipe.item_ridges(items.counts)
         )
+
+    def raw_logits(self, pairs: Ratings) -> Floats:
+        users, items = self.users.rows, self.items.rows
+        return calibration.raw_logits(self.recipe.loss, users, pairs.users, items, pairs.items)
 
     def singular_values(self) -> Doubles:
         """Of what the factors add to all scores, scaled to be root mean squares."""
