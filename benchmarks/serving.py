@@ -47,6 +47,8 @@ def against_baseline(bench):
 
 def _load_during_retrain(client, users):
     """From the request for a retrain until its model has been swapped in."""
+    # A new setting rules out a warm start, which would be over much sooner.
+    client.patch("/settings", json={"ignored_attributes": [str(time.time())]}).raise_for_status()
     wrk = _start_wrk(client.base_url, users, seconds=600)
     job = retrain(client)
     eventually(lambda: client.get("/recommend/1").json()["model"] == job["model"])

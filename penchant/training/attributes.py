@@ -32,11 +32,14 @@ def effects(attributes: dict[str, Attribute], side: Side) -> AttributeEffects:
     """What a trained side says about these attributes."""
     weights = _reliabilities(side)
     alone = _regress(side.rows, weights, features_of(attributes))
+    left = side.rows - alone.means
+    # The regression listens to the well-rated, but a newcomer is like any other.
+    shift = left[side.counts > 0].mean(axis=0, dtype=np.float64).astype(np.float32)
     return AttributeEffects(
         {name: attribute.encoding for name, attribute in attributes.items()},
-        alone.weights[Block.USUAL][0],
+        alone.weights[Block.USUAL][0] + shift,
         alone.weights[Block.ATTRIBUTES],
-        weights @ np.square(side.rows - alone.means) / weights.sum(),
+        weights @ np.square(left) / weights.sum(),
         side.weights.get(Block.ATTRIBUTES, side.rows[:0]),
     )
 

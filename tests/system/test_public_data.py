@@ -38,27 +38,27 @@ def service(embedded):
     [
         ("ml-1m", "bayes", 9.1),
         ("ml-1m", "mmmf", 9.2),
-        ("ml-latest-small", "mmmf", 9.3),
-        ("movietweetings-100k", "mmmf", 9.4),
-        ("amazon-toys-5core", "mmmf", 9.5),
-        ("jester", "mmmf", 9.6),
-        ("filmtrust", "mmmf", 9.7),
-        ("book-crossing", "mmmf", 9.8),
+        ("ml-latest-small", "mmmf", 0.7915),
+        ("movietweetings-100k", "mmmf", 1.5114),
+        ("amazon-toys-5core", "mmmf", 0.8789),
+        ("jester", "mmmf", 3.9513),
+        ("filmtrust", "mmmf", 0.7633),
+        ("book-crossing", "mmmf", 1.6140),
     ],
 )
 def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse):
     rest, held_out = accuracy.split(public_data.ratings(data, name), seed=0)
     accuracy.load(service, data, name, rest)
     found, _ = accuracy.trained_rmse(service, held_out, "--rating-model", rating_model)
-    assert found == pytest.approx(rmse, rel=0.003)
+    assert found == pytest.approx(rmse, rel=0.002)
 
 
 def test_weak_and_strong_generalisation(service, data):
     accuracy.load(service, data, "ml-1m", public_data.ratings(data, "ml-1m"))
     tests = accuracy.weak_and_strong(service, repeats=1)
-    assert tests["weak"]["penchant"]["nmae"] == pytest.approx(9.91, abs=0.004)
-    assert tests["strong"]["penchant"]["nmae"] == pytest.approx(9.92, abs=0.008)
+    assert tests["weak"]["penchant"]["nmae"] == pytest.approx(0.3849, abs=0.004)
+    assert tests["strong"]["penchant"]["nmae"] == pytest.approx(0.3798, abs=0.008)
 
 
 def test_the_correction_for_selection_on_coat(service, data):
-    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(9.93, abs=0.01)
+    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.0433, abs=0.01)

@@ -13,11 +13,11 @@ from penchant.models.sides import Block
 USER_BIAS_PENALTY = 1.0
 ITEM_BIAS_PENALTY = 1.5
 THRESHOLD_PENALTY = 1.5
-BIAS_RIDGE = 6.0
 # Ridges on what features add to factors, in the penalty of a typical row.
 USER_FACTOR_RIDGE = 2.4
 ITEM_FACTOR_RIDGE = 0.8
-ATTRIBUTE_RIDGE = 14.0  # times that of the other features
+# For each block: a multiple of that, and the ridge on what it adds to a bias, in units.
+RIDGES = {Block.COUNT: (1, 20), Block.RATED: (1, 20), Block.ATTRIBUTES: (14, 80)}
 # The share of a row's penalty that its prior mean pays too. Without it, a feature that most rows
 # have gives them a common factor almost free, and the other side an unpenalised second bias.
 MEAN_PENALTY = 0.06
@@ -51,16 +51,18 @@ class Recipe:
         return Penalty(item(0, bias, FIXED), item(self.strength, 0, 0))
 
     def user_ridges(self, counts: Longs) -> dict[Block, Floats]:
-        user, factors = self.layout.user, USER_FACTOR_RIDGE * self._typical_penalty(counts)
-        ridges = dict.fromkeys(Block, user(factors, self.unit * BIAS_RIDGE, FIXED, FIXED))
-        ridges[Block.ATTRIBUTES] = ATTRIBUTE_RIDGE * ridges[Block.RATED]
-        return ridges | {Block.USUAL: user(FIXED, FIXED, FIXED, FREE)}
+        user, penalty = self.layout.user, USER_FACTOR_RIDGE * self._typical_penalty(counts)
+        return {Block.USUAL: user(FIXED, FIXED, FIXED, FREE)} | {
+            block: user(factors * penalty, bias * self.unit, FIXED, FIXED)
+            for block, (factors, bias) in RIDGES.items()
+        }
 
     def item_ridges(self, counts: Longs) -> dict[Block, Floats]:
-        item, factors = self.layout.item, ITEM_FACTOR_RIDGE * self._typical_penalty(counts)
-        ridges = dict.fromkeys(Block, item(factors, self.unit * BIAS_RIDGE, FIXED))
-        ridges[Block.ATTRIBUTES] = ATTRIBUTE_RIDGE * ridges[Block.RATED]
-        return ridges | {Block.USUAL: item(FIXED, FREE, FIXED)}
+        item, penalty = self.layout.item, ITEM_FACTOR_RIDGE * self._typical_penalty(counts)
+        return {Block.USUAL: item(FIXED, FREE, FIXED)} | {
+            block: item(factors * penalty, bias * self.unit, FIXED)
+            for block, (factors, bias) in RIDGES.items()
+        }
 
     def _typical_penalty(self, counts: Longs) -> float:
         return self.strength * float(np.mean(row_weights(counts)))
