@@ -1,16 +1,20 @@
 """Ridge regression of users' or items' vectors on sparse features, one feature at a time."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
-from penchant.kernels import fetch_ahead, kernel
+from penchant.kernels import fetch_ahead, kernel, side_by_side
 from penchant.models.grouping import group_by
 from penchant.models.layout import FIXED
 
-NO_NOISE = np.zeros((0, 0), np.float32)
+_NO_NOISE = np.zeros((0, 0), np.float32)
+_COLUMNS_PER_CORE = 32
+_WORTH_SHARING = 20  # values for each row; sharing copies the rows
 
 
 class Features(NamedTuple):
@@ -42,6 +46,24 @@ class Features(NamedTuple):
     @property
     def feature_count(self) -> int:
         return len(self.starts) - 1
+
+
+def descend(
+    features: Features, precisions: Floats, ridge: Floats, weights: Floats, residuals: Floats
+) -> None:
+    """`refit` with no noise. Columns are independent, so cores can take some each."""
+    width = weights.shape[1]
+    cuts = [*range(0, width - _COLUMNS_PER_CORE + 1, _COLUMNS_PER_CORE), width]
+    if len(cuts) < 3 or len(features.values) < _WORTH_SHARING * len(residuals):
+        refit(*features, precisions, ridge, _NO_NOISE, weights, residuals)
+        return
+
+    def on_columns(own: slice) -> None:
+        tables = weights[:, own].copy(), residuals[:, own].copy()
+        refit(*features, precisions[:, own].copy(), ridge[own], _NO_NOISE, *tables)
+        weights[:, own], residuals[:, own] = tables
+
+    side_by_side(*(partial(on_columns, slice(*ends)) for ends in pairwise(cuts)))
 
 
 @kernel

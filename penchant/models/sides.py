@@ -97,8 +97,10 @@ class Side:
         """
         self.means += residuals
         for block, features in self.features.items():
-            weights, noise = self.weights[block], regression.NO_NOISE
+            weights, ridge = self.weights[block], ridges[block]
             if random:
                 noise = random.standard_normal(weights.shape, np.float32)
-            regression.refit(*features, precisions, ridges[block], noise, weights, residuals)
+                regression.refit(*features, precisions, ridge, noise, weights, residuals)
+            else:
+                regression.descend(features, precisions, ridge, weights, residuals)
         self.means -= residuals

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from penchant.models import gather, losses, newton
+from penchant.models import gather, losses, newton, regression
 from penchant.models.losses import Loss
 from tests.support.objective import WIDTH, central_differences, loss_at, small_problem
 
@@ -87,3 +87,18 @@ def test_gathering(count, width):
 def test_the_fast_sigmoid():
     logits = np.linspace(-40, 40, 801, dtype=np.float32)
     np.testing.assert_allclose([losses.sigmoid(each) for each in logits], expit(logits), atol=2e-6)
+
+
+@pytest.mark.parametrize("width", [3, 68])
+def test_descent_ends_at_the_ridge_regression(width):
+    random = np.random.default_rng(0)
+    table, targets = (
+        random.standard_normal(shape, np.float32) for shape in ((25, 90), (90, width))
+    )
+    weights, residuals = np.zeros((25, width), np.float32), targets.copy()
+    ridge = np.arange(1, width + 1, dtype=np.float32)
+    for _ in range(60):
+        features = regression.Features.dense(table)
+        regression.descend(features, np.ones_like(targets), ridge, weights, residuals)
+    np.testing.assert_allclose(residuals, targets - table.T @ weights, atol=1e-4)
+    np.testing.assert_allclose(table @ residuals, ridge * weights, atol=1e-3)
