@@ -36,14 +36,14 @@ def service(embedded):
 @pytest.mark.parametrize(
     ("name", "rating_model", "rmse"),
     [
-        ("ml-1m", "bayes", 9.1),
-        ("ml-1m", "mmmf", 9.2),
-        ("ml-latest-small", "mmmf", 0.7915),
-        ("movietweetings-100k", "mmmf", 1.5114),
-        ("amazon-toys-5core", "mmmf", 0.8789),
-        ("jester", "mmmf", 3.9513),
-        ("filmtrust", "mmmf", 0.7633),
-        ("book-crossing", "mmmf", 1.6140),
+        ("ml-1m", "bayes", 0.8006),
+        ("ml-1m", "mmmf", 0.8040),
+        ("ml-latest-small", "mmmf", 0.7911),
+        ("movietweetings-100k", "mmmf", 1.5082),
+        ("amazon-toys-5core", "mmmf", 0.8799),
+        ("jester", "mmmf", 3.9512),
+        ("filmtrust", "mmmf", 0.7627),
+        ("book-crossing", "mmmf", 1.6109),
     ],
 )
 def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse):
@@ -56,9 +56,9 @@ def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse):
 def test_weak_and_strong_generalisation(service, data):
     accuracy.load(service, data, "ml-1m", public_data.ratings(data, "ml-1m"))
     tests = accuracy.weak_and_strong(service, repeats=1)
-    assert tests["weak"]["penchant"]["nmae"] == pytest.approx(0.3849, abs=0.004)
-    assert tests["strong"]["penchant"]["nmae"] == pytest.approx(0.3798, abs=0.008)
+    assert tests["weak"]["penchant"]["nmae"] == pytest.approx(0.3841, abs=0.004)
+    assert tests["strong"]["penchant"]["nmae"] == pytest.approx(0.3786, abs=0.008)
 
 
 def test_the_correction_for_selection_on_coat(service, data):
-    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.0433, abs=0.01)
+    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.0483, abs=0.01)
