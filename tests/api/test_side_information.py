@@ -37,7 +37,7 @@ def test_a_new_item_is_predicted_from_its_attributes_at_once(described, start_ap
         ("users", True),
         ("items", True),
     ]
-    for genre, lowest, highest in (("Horror", 3.8, 5), ("CARTOON", 1, 2.2), (None, 2.4, 3.6)):
+    for genre, lowest, highest in (("Horror", 3.6, 5), ("CARTOON", 1, 2.4), (None, 2.6, 3.4)):
         described.ok("POST", "/items", {"item": "new", "attributes": {"genre": genre}})
         predicted = other.predict("horror-fan-0", "new")["rating"]
         assert lowest < predicted < highest

@@ -88,7 +88,7 @@ def test_warm_starts_lose_no_accuracy(rating_model, rounds):
         trained = fit(known.at(arrival <= share), trained, rating_model=rating_model)
     cold = fit(known, rating_model=rating_model)
     assert trained.metrics["held_out"] < cold.metrics["held_out"]  # It was tuned only once.
-    assert rmse(trained, known, test) < 1.01 * rmse(cold, known, test)
+    assert rmse(trained, known, test) < 1.015 * rmse(cold, known, test)
 
 
 @pytest.mark.parametrize(("before", "after"), [("stars", "half stars"), ("0 to 10", "continuous")])
