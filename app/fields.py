@@ -91,7 +91,10 @@ def rows_of(row: type[BaseModel], *examples: object) -> tuple[Any, ...]:
 
 class Accepted(BaseModel):
     accepted: int
-    duplicates: int = Field(default=0, description="Rows that another row of this write overrode.")
+    duplicates: int = Field(
+        default=0,
+        description="Ratings that this write overrode, or events that were stored already.",
+    )
     dropped: int = Field(default=0, description="Rows about deleted items.")
 
     @classmethod
@@ -103,9 +106,10 @@ def to_cursor(*place: int) -> str:
     return "-".join(map(str, place))
 
 
-def from_cursor(cursor: str | None, size: int) -> list[int]:
+def from_cursor(cursor: str | None, *largest: int) -> list[int]:
+    """One number for each that `largest` bounds."""
     if cursor is None:
-        return [0] * size
-    if re.fullmatch("-".join(["[0-9]{1,10}"] * size), cursor):
-        return [min(int(each), LARGEST_NUMBER) for each in cursor.split("-")]
+        return [0] * len(largest)
+    if re.fullmatch("-".join(["[0-9]{1,19}"] * len(largest)), cursor):
+        return list(map(min, map(int, cursor.split("-")), largest))
     raise InvalidInput("cursor: is not the `next` of an earlier page")

@@ -12,13 +12,13 @@ from fastapi_offline import FastAPIOffline
 
 from app import problems
 from app.live.service import Service
-from app.routes import entities, lists, operating, predictions, ratings, training
+from app.routes import entities, events, lists, operating, predictions, ratings, training
 from app.shortcut import Shortcut
 from penchant.config import Config
 
 _DESCRIPTION = """
-Ratings in, personal lists out. Send a key as `Authorization: Bearer KEY`; each operation's
-`x-role` is the weakest role that may call it (read < write < admin).
+Ratings and events in, personal lists out. Send a key as `Authorization: Bearer KEY`; each
+operation's `x-role` is the weakest role that may call it (read < write < admin).
 
 A write takes one object or an array of up to 10,000. It is all or nothing, and is answered only
 once it is durable.
@@ -46,7 +46,7 @@ def create_app(config: Config) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None, "showExtensions": True},
     )
-    for module in (lists, predictions, ratings, entities, training, operating):
+    for module in (lists, predictions, ratings, events, entities, training, operating):
         app.include_router(module.router)
     app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

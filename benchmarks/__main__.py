@@ -16,6 +16,10 @@ BENCHMARKS = {
     "generalisation": ratings.generalisation,
     "selection": ratings.selection,
     "lists": lists.replay,
+    "lists-over-http": lists.over_http,
+    "leave-last-out": lists.leave_last_out,
+    "shop": lists.shop,
+    "retrain": lists.retrain,
     "serving": serving.against_baseline,
 }
 

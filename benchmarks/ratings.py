@@ -34,6 +34,7 @@ def on_movielens(bench):
         rest, held_out = accuracy.split(frame, seed)
         with bench.deployment() as deployment:
             accuracy.load(deployment, bench.data, "ml-1m", rest)
+            accuracy.without_lists(deployment)
             runs = [
                 accuracy.trained_rmse(deployment, held_out, "--rating-model", each)
                 for each in models
@@ -87,12 +88,14 @@ def _own_rmse(bench, name, frame):
     rest, held_out = accuracy.split(frame, seed=0)
     with bench.deployment() as deployment:
         accuracy.load(deployment, bench.data, name, rest)
+        accuracy.without_lists(deployment)
         return accuracy.trained_rmse(deployment, held_out)[0]
 
 
 def generalisation(bench):
     with bench.deployment() as deployment:
         accuracy.load(deployment, bench.data, "ml-1m", public_data.ratings(bench.data, "ml-1m"))
+        accuracy.without_lists(deployment)
         tests = accuracy.weak_and_strong(deployment, NMAE_SPLITS)
     heading(f"NMAE on MovieLens 1M, over {NMAE_SPLITS} splits", "Test", *tests["weak"])
     for name, predictors in tests.items():

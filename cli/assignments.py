@@ -2,31 +2,36 @@
 
 import json
 from contextlib import suppress
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from pydantic import ValidationError
 
 from penchant.errors import InvalidInput, quoted
-from penchant.settings import TrainingSettings
-
-Chosen = TypeVar("Chosen", bound=TrainingSettings)
+from penchant.settings import Settings
 
 
-def parse(kind: type[Chosen], assignments: list[str]) -> Chosen:
+def parse(assignments: list[str]) -> Settings:
     given: dict[str, Any] = {}
     for assignment in assignments:
         name, has_value, text = assignment.partition("=")
-        if not has_value or name not in kind.model_fields:
-            known = ", ".join(kind.model_fields)
+        if not has_value or name not in Settings.model_fields:
+            known = ", ".join(Settings.model_fields)
             raise InvalidInput(f"{quoted(assignment)} is not NAME=VALUE for one of {known}.")
-        is_list = get_origin(kind.model_fields[name].annotation) is list
-        given[name] = _list(text) if is_list else _single(text.lower())
+        shape = get_origin(Settings.model_fields[name].annotation)
+        given[name] = (
+            _list(text)
+            if shape is list
+            else _pairs(text)
+            if shape is dict
+            else _single(text.lower())
+        )
     try:
-        return kind(**given)
+        return Settings(**given)
     except ValidationError as error:
         first = error.errors()[0]
         problem = first["msg"].removeprefix("Value error, ")
-        raise InvalidInput(f"{first['loc'][0]}: {problem}.") from None
+        place = ".".join(quoted(each).strip("'") for each in first["loc"] if each != "[key]")
+        raise InvalidInput(f"{place}: {problem}.") from None
 
 
 def _single(text: str) -> object:
@@ -40,3 +45,11 @@ def _list(text: str) -> object:
     if isinstance(listed := _single(text), list):
         return listed
     return [entry.strip() for entry in text.split(",") if entry.strip()]
+
+
+def _pairs(text: str) -> object:
+    """As `settings` prints them, or as NAME:VALUE separated by commas."""
+    if isinstance(given := _single(text), dict):
+        return given
+    pairs = (entry.partition(":") for entry in text.split(",") if entry.strip())
+    return {name.strip(): _single(value) for name, _, value in pairs}

@@ -19,6 +19,9 @@ def import_file(
     columns: Annotated[
         str, Option(metavar="ROLE=COLUMN,...", help="Header names, or positions from 1.")
     ] = "",
+    event_type: Annotated[
+        str | None, Option("--type", help="The event type of every row, such as purchase.")
+    ] = None,
     scale: Annotated[str | None, Option(metavar="MIN:MAX", help="Set the rating scale.")] = None,
     zero: Annotated[Zero | None, Option(help="What a rating of 0 means.")] = None,
     types: Annotated[
@@ -44,7 +47,7 @@ def import_file(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Import ratings, items or users from a file, which may be gzipped.
+    """Import ratings, events, items or users from a file, which may be gzipped.
 
     Example: penchant import movies.dat --kind items --columns item=1,title=2,genres=3
     """
@@ -52,6 +55,7 @@ def import_file(
         kind=kind,
         columns=_pairs("--columns", columns),
         types=_pairs("--types", types),
+        type=event_type,
         scale=scale,
         zero=zero,
         dates=dates,
@@ -88,10 +92,9 @@ def settings(
     """
     from cli import assignments
     from cli.session import opened
-    from penchant.settings import Settings
     from penchant.store import settings as stored
 
-    wanted = assignments.parse(Settings, changes or [])
+    wanted = assignments.parse(changes or [])
     with opened() as database, database.writing() as transaction:
         current = stored.change(transaction, wanted).model_dump()
     lines = (f"{name}={output.printable(value)}" for name, value in current.items())
@@ -105,8 +108,8 @@ def reset(
 ) -> None:
     """Empty one kind of data, after a wrong import.
 
-    Resetting ratings also drops the scale and the models. Resetting items or users keeps their
-    ratings.
+    Resetting ratings or events also drops the models, and for ratings the scale. Resetting items
+    or users keeps their ratings and events.
 
     Example: penchant reset --kind ratings --yes
     """

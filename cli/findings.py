@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cli import output
+from cli import list_findings, output
 from penchant.evaluation.scoring import PREDICTOR_NAMES
 from penchant.store.versions import Version
 
@@ -13,15 +13,26 @@ PROMISING = 0.05  # the correlation from which an attribute that was not tried i
 
 def of_retrain(version: Version | None) -> str:
     if version is None:
-        return "There are no ratings to train on; `penchant import FILE` loads some."
-    metrics = version.metrics
+        return "There are no ratings or events to train on; `penchant import FILE` loads some."
+    metrics, counts = version.metrics, {"ratings": version.ratings, "events": version.events}
+    kind = f" ({metrics['rating_model']})" if version.ratings else ""
+    learned = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     lines = [
-        f"Published model {version.version} ({metrics['rating_model']}), "
-        f"trained on {version.ratings:,} ratings in {metrics['seconds']:.1f} s."
+        f"Published model {version.version}{kind}, "
+        f"trained on {learned} in {metrics['seconds']:.1f} s.",
+        *list_findings.of_retrain(metrics["lists"]),
+        *(_of_rating_model(metrics) if version.ratings else []),
     ]
+    if not version.active:
+        lines.append("It is not served, as an older version is pinned.")
+    return "\n  ".join(lines)
+
+
+def _of_rating_model(metrics: dict[str, Any]) -> list[str]:
+    lines = []
     if "warm_start" in metrics:
         lines.append(
-            f"It started from model {metrics['warm_start']} and kept its tuning, which found:"
+            f"The rating model started from model {metrics['warm_start']} and kept its tuning:"
         )
     if "rmse" in metrics:
         lines.append(
@@ -30,18 +41,22 @@ def of_retrain(version: Version | None) -> str:
         )
     else:
         lines.append(
-            "There are too few ratings to hold any out, so it is neither tuned nor measured."
+            "There are too few ratings to hold any out, so predictions are not tuned or measured."
         )
     if "chances_of_rating" in metrics:
         chances = (f"{level}: {each:.2f}" for level, each in metrics["chances_of_rating"].items())
         lines.append(f"Corrected for how likely each opinion is to be given; {', '.join(chances)}")
-    lines += _side_information(metrics)
-    if not version.active:
-        lines.append("It is not served, as an older version is pinned.")
-    return "\n  ".join(lines)
+    return lines + _side_information(metrics)
 
 
 def of_evaluation(evaluation: dict[str, Any]) -> str:
+    blocks = [_of_predictions(evaluation)] if "runs" in evaluation else []
+    if "lists" in evaluation:
+        blocks.append(list_findings.of_replay(evaluation["lists"]))
+    return "\n\n".join(blocks)
+
+
+def _of_predictions(evaluation: dict[str, Any]) -> str:
     runs, blocks = evaluation["runs"], []
     for name, predictors in evaluation["tests"].items():
         title = f"Test: {name}, {runs[0]['tests'][name]['ratings']:,} ratings held out"

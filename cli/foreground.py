@@ -17,7 +17,7 @@ from worker import retrain
 def train(
     config: Config, database: Database, wishes: retrain.Wishes = retrain.AS_SET
 ) -> versions.Version | None:
-    """The version published, or None if there are no ratings."""
+    """The version published, or None if there are no ratings or events."""
     with ExitStack() as stack:
         registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
         report = stack.enter_context(output.progress())

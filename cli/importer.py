@@ -39,7 +39,7 @@ def run(file: Path, options: Options, *, dry_run: bool, as_json: bool) -> None:
             if summary["bad"]:
                 summary["bad_rows_file"] = str(_set_bad_rows_aside(job.table, config.make_home()))
             try:
-                job.run(lambda done: report("writing", done))
+                summary |= job.run(lambda done: report("writing", done))
             except KeyboardInterrupt:
                 output.note(_COMMITTED if job.is_committed else "Stopped; nothing was imported.")
                 raise
@@ -56,19 +56,28 @@ def _set_bad_rows_aside(table: Table, home: Path) -> Path:
 def _describe(summary: dict[str, Any]) -> str:
     verb = "Would import" if "preview" in summary else "Imported"
     headline = f"{verb} {summary['accepted']:,} {summary['kind']}"
-    if "scale" in summary:
+    if "users" in summary:
         headline += f" by {summary['users']:,} users of {summary['items']:,} items"
+    if "scale" in summary:
         headline += f", on the scale {summary['scale']}"
-    is_untimed = "scale" in summary and "timestamp" not in summary["columns"]
+    is_untimed = "users" in summary and "timestamp" not in summary["columns"]
+    is_events = summary["kind"] == "events"
+    untimed = "say nothing of order or trends" if is_events else "replace no rating that has a time"
+    repeated = "Stored already" if is_events else "Repeated rows, where the latest won"
+    event_types = summary.get("event_types", {}).items()
     details = {
         "Read as": f"{summary['format']}, with data from line {summary['first_line']}",
         "Columns": ", ".join(f"{name}={label}" for name, label in summary["columns"].items()),
         "Ignored columns": ", ".join(summary["ignored_columns"]),
-        "Times": is_untimed and "none, so these replace no rating that has a time",
+        "Times": is_untimed and f"none, so these {untimed}",
         "Types": ", ".join(f"{name}={kind}" for name, kind in summary.get("types", {}).items()),
-        "Repeated rows, where the latest won": summary["duplicates"],
+        "Event types": ", ".join(f"{name} {count:,}" for name, count in event_types),
+        "Guests, known by their session": summary.get("guests"),
+        "Returns, with a value of zero or less": summary.get("returns"),
+        repeated: summary["duplicates"],
         "Dropped, as their items were deleted": summary.get("dropped"),
         "Zeros skipped": summary.get("zeros_skipped"),
+        "Zeros stored as views": summary.get("zeros_seen"),
         "Items hidden as not in the file": summary.get("hidden_by_sync"),
         "Bad rows": summary["bad"],
         "The first": summary["first_problem"],

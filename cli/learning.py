@@ -19,6 +19,7 @@ class Split(StrEnum):
     RANDOM = "random"
     TIME = "time"
     WEAK_STRONG = "weak-strong"
+    REPLAY = "replay"
 
 
 ModelOption = Annotated[
@@ -54,32 +55,57 @@ def train(
     output.result(as_json, value, findings.of_retrain(version))
 
 
+def weights(as_json: JsonFlag = False) -> None:
+    """Show the blend's weights, as the active model learned them.
+
+    Example: penchant weights
+    """
+    from cli import list_findings
+    from cli.session import opened
+    from penchant.errors import NotFound
+    from penchant.store import settings, versions
+
+    with opened() as database, database.reading() as connection:
+        active = next((each for each in versions.kept(connection) if each.active), None)
+        current = settings.read(connection)
+    if active is None:
+        raise NotFound("There is no model yet; `penchant train` makes one.")
+    for name in ("pinned_weights", "signals_off"):
+        if given := getattr(current, name):
+            output.note(f"Lists depart from these, as {name}={output.printable(given)} is set.")
+    learned = active.metrics["lists"]["weights"]
+    output.result(as_json, learned, list_findings.of_weights(learned))
+
+
 def evaluate(
     split: Annotated[
-        Split,
+        Split | None,
         Option(
-            help="Hold out ratings at random; the latest ones; or one of each user, "
-            "with a sixth of the users left out of training."
+            help="For predictions, hold out ratings at random; the latest ones; or one of each "
+            "user, with a sixth of the users left out of training. For lists, replay the latest "
+            "ratings and events. [default: random, and then replay]"
         ),
-    ] = Split.RANDOM,
+    ] = None,
     share: Annotated[
-        float, Option(min=0.001, max=0.9, help="How much to hold out, at random or by time.")
+        float, Option(min=0.001, max=0.9, help="How much to hold out; weak-strong has its own.")
     ] = 0.1,
-    repeats: Annotated[int, Option(min=1, max=100, help="How many splits to average.")] = 1,
+    repeats: Annotated[
+        int, Option(min=1, max=100, help="How many splits of ratings to average.")
+    ] = 1,
     seed: Annotated[int, Option(min=0, help="That of the first split.")] = 0,
     rating_model: ModelOption = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Try a training setting without storing it."),
+        Option("--set", metavar="NAME=VALUE", help="Try a setting without storing it."),
     ] = None,
     html: Annotated[
         Path | None, Option(dir_okay=False, help="Also write a report with plots to this file.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure predicted ratings on the stored data, beside simple baselines. Publishes nothing.
+    """Measure predictions and lists on the stored data, beside baselines. Publishes nothing.
 
-    Example: penchant evaluate --split time --html report.html
+    Example: penchant evaluate --split replay --html report.html
     """
     from threadpoolctl import threadpool_limits
 
@@ -87,19 +113,21 @@ def evaluate(
     from cli.session import opened
     from penchant import evaluating
     from penchant.errors import InvalidInput
-    from penchant.evaluation.splits import Method
-    from penchant.settings import TrainingSettings
     from penchant.store import dataset
 
     given = [*(changes or []), *([f"rating_model={rating_model}"] if rating_model else [])]
-    wanted = assignments.parse(TrainingSettings, given).model_dump(exclude_unset=True)
+    wanted = assignments.parse(given)
+    if split is Split.REPLAY and repeats > 1:
+        raise InvalidInput(
+            "--repeats does not apply to a replay, which has one past and one future."
+        )
     if html and not html.parent.is_dir():
         raise InvalidInput(f"--html: there is no folder {html.parent}.")
     with opened() as database:
-        data, stored, _ = dataset.read(database, lambda: None)
+        corpus, stored, _ = dataset.read(database, lambda: None)
     with output.progress() as report, threadpool_limits(1):
-        settings, seeds = stored.model_copy(update=wanted), range(seed, seed + repeats)
-        evaluation = evaluating.evaluate(data, settings, Method(split), share, seeds, report)
+        settings, seeds = stored.changed(wanted), range(seed, seed + repeats)
+        evaluation = evaluating.evaluate(corpus, settings, split, share, seeds, report)
     output.result(as_json, evaluation, findings.of_evaluation(evaluation))
     if html:
         from penchant.evaluation import page

@@ -77,7 +77,7 @@ class Histories(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """All that a retrain learns from."""
+    """All that the rating model learns from."""
 
     ratings: Ratings
     user_attributes: Mapping[int, Values] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from penchant.arrays import Floats, Ints, Longs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -33,6 +34,11 @@ def kernel(function: Function) -> Function:
     """
     compiler = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+def whole(number: int) -> int:
+    """A constant for one kernel to hand another, which a plain one would have compiled anew."""
+    return cast(int, np.int64(number))
 
 
 @intrinsic
@@ -81,6 +87,6 @@ def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: ob
         piece.result()
 
 
-def side_by_side(*tasks: Callable[[], None]) -> None:
-    for task in [_pool().submit(each) for each in tasks]:
-        task.result()
+def side_by_side(first: Callable[[], Result], *others: Callable[[], Result]) -> list[Result]:
+    started = [_pool().submit(each) for each in others]
+    return [first(), *(each.result() for each in started)]

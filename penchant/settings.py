@@ -1,5 +1,6 @@
 """What an operator changes while the service runs."""
 
+import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -14,6 +15,8 @@ from pydantic import (
 )
 
 from penchant import attributes, limits
+from penchant.errors import InvalidInput, quoted
+from penchant.ranking import signals
 
 
 class Scale(NamedTuple):
@@ -50,8 +53,25 @@ ScaleField = Annotated[
 AttributeName = Annotated[str, AfterValidator(attributes.check_name)]
 
 
+def _check_signal(name: str) -> str:
+    if name not in signals.NAMES:
+        raise ValueError(f"{quoted(name)} is no signal; there are {', '.join(signals.NAMES)}")
+    return name
+
+
+def _check_type(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,40}", name):
+        raise ValueError("an event type is up to 40 letters, digits, _ and -")
+    return name.lower()
+
+
+SignalName = Annotated[str, AfterValidator(_check_signal)]
+EventType = Annotated[str, AfterValidator(_check_type)]
+EVENT_WEIGHTS = {"view": 0.2, "click": 0.3, "like": 1, "cart": 0.6, "purchase": 1, "dismiss": -1}
+
+
 class TrainingSettings(BaseModel):
-    """Those that take effect at the next retrain."""
+    """Those that a retrain reads."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -83,6 +103,24 @@ class TrainingSettings(BaseModel):
         default=False,
         description="Predict for any item, allowing for users' habit of rating what they like.",
     )
+    event_weights: dict[EventType, Annotated[float, Field(ge=-1, le=1, strict=True)]] = Field(
+        default={name: float(weight) for name, weight in EVENT_WEIGHTS.items()},
+        max_length=limits.EVENT_TYPES,
+        description="Each event type's weight: 1 is a top rating, -1 the lowest. Merged by type.",
+    )
+    repeat_purchases: StrictBool = Field(
+        default=False, description="Let items that a user has bought return to their lists."
+    )
+    signals_off: list[SignalName] = Field(
+        default=[], max_length=100, description="Signals that lists do without."
+    )
+    list_effort: float = Field(
+        default=1.0,
+        ge=0.1,
+        le=20,
+        strict=True,
+        description="Multiplies the time that a retrain gives the `choice` signal.",
+    )
 
     def of_training(self) -> dict[str, Any]:
         return self.model_dump(include=set(TrainingSettings.model_fields))
@@ -97,3 +135,29 @@ class Settings(TrainingSettings):
     catalogue_only: StrictBool = Field(
         default=False, description="List only items that were posted or imported as items."
     )
+    pinned_weights: dict[SignalName, Annotated[float, Field(ge=0, le=1e6, strict=True)]] = Field(
+        default={}, description="Your own weight for each signal, in place of the learned blend."
+    )
+    pinned_by: Literal["score", "rank"] = Field(
+        default="score", description="Whether pinned weights blend standardised scores, or ranks."
+    )
+
+    @property
+    def unknown_event_type(self) -> str:
+        """What to say after the name of one."""
+        known = ", ".join(self.event_weights)
+        return f"is no event type; there are {known}, and the setting event_weights adds more"
+
+    def changed(self, wanted: "Settings") -> Self:
+        """With the fields that are set in `wanted`. Event weights merge by type."""
+        given = wanted.model_dump(exclude_unset=True)
+        if "event_weights" in given:
+            given["event_weights"] = self.event_weights | wanted.event_weights
+            if len(given["event_weights"]) > limits.EVENT_TYPES:
+                raise InvalidInput(
+                    f"event_weights: there may be {limits.EVENT_TYPES} types at most."
+                )
+        return type(self)(**self.model_dump(exclude_unset=True) | given)
+
+    def without(self, signal: str) -> Self:
+        return self.model_copy(update={"signals_off": [*self.signals_off, signal]})

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
+MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
 UNTIMED = -(2**62)  # Older than any real time, so that a timed rating replaces an untimed one.
 # As seconds this is the year 5138, and as milliseconds 1973.

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from penchant.config import Config
+from penchant.ranking.warming import warm_kernels
 from penchant.store import schema
 from tests.support import servers
 from tests.support.deployment import ADMIN_KEY, Deployment
@@ -20,6 +21,11 @@ hypothesis.settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="the folder of public data sets, to test on them")
     parser.addoption("--forbid-skips", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_sessionstart(session):
+    if not hasattr(session.config, "workerinput"):  # Once, so that no server's start waits for it.
+        warm_kernels()
 
 
 def pytest_collection_modifyitems(config, items):

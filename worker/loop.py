@@ -107,5 +107,5 @@ class Worker:
         except jobs.LeaseLost as lost:
             log.info("%s", lost)
         else:
-            outcome = f"model {ended.model}" if ended.model else "there are no ratings"
+            outcome = f"model {ended.model}" if ended.model else "there are no ratings or events"
             log.info("Job %d %s: %s", job.id, ended.state, ended.error or outcome)

@@ -13,7 +13,7 @@ from penchant.registry import parts
 from penchant.registry.registry import Registry
 from penchant.store import dataset, jobs, versions
 from penchant.store.database import Database
-from penchant.training import fitting
+from penchant.training import fitting, rehearsal, retraining
 from worker import warm_start
 from worker.lease import Lease
 
@@ -57,7 +57,7 @@ def _retrain(
     started = time.monotonic()
     report("loading", 0.02)
     snapshot = dataset.read(database, partial(report, "finishing an import", 0))
-    if not len(snapshot.data.ratings):
+    if not len(rows := snapshot.corpus.log):
         with database.writing() as transaction:
             return jobs.succeed(transaction, job, None, snapshot.data_changes)
 
@@ -74,15 +74,19 @@ def _retrain(
 
     with threadpool_limits(1):  # The kernels already use every core.
         random = np.random.default_rng(0)
-        trained = fitting.fit(snapshot.data, settings, random, report_part, previous)
+        trained = retraining.retrain(snapshot.corpus, settings, random, report_part, previous)
+    rehearsal.refuse_if_worse_than_popular(trained.lists.metrics)
     report("publishing", 0.95)
-    arrays = parts.take_apart("recommender", trained.recommender)
-    manifest = registry.save(arrays | parts.take_apart("plan", trained.plan))
+    arrays = parts.take_apart("recommender", trained.lists.recommender)
+    if trained.ratings:
+        arrays |= parts.take_apart("plan", trained.ratings.plan)
+    manifest, rating_count = registry.save(arrays), len(rows.ratings)
     # A warm start's metrics still say what its tuning was for.
     metrics = {"tuned_for": tuned_for} | trained.metrics
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
-        version = versions.add(transaction, manifest, metrics, len(snapshot.data.ratings))
+        learned = rating_count, len(rows) - rating_count, snapshot.data_changes
+        version = versions.add(transaction, manifest, metrics, *learned)
         finished = jobs.succeed(transaction, job, version, snapshot.data_changes)
         kept = [each.manifest for each in versions.kept(transaction.connection)]
     registry.prune_files(kept)

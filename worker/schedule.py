@@ -21,7 +21,8 @@ def is_due(
     learned = last_job.data_changes if last_job.state == State.SUCCEEDED else -1
     has_waited = now - (last_job.finished_at or 0) >= every_seconds * times.SECOND
     # Counted from the last attempt, so that a failed or cancelled job is not repeated at once.
-    has_doubled = data_changes - last_job.data_changes >= (newest.ratings if newest else 1)
+    size = newest.ratings + newest.events if newest else 1
+    has_doubled = data_changes - last_job.data_changes >= size
     if is_model_lost and last_job.model is not None:
         return True
     return data_changes != learned and (has_waited or has_doubled)

@@ -1,4 +1,4 @@
-"""Whether a retrain can start from the model in service, or has to tune itself anew."""
+"""Whether the rating model can start from the one in service, or has to tune itself anew."""
 
 import logging
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from penchant.errors import UnusableModel
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.predictor import Predictor
 from penchant.registry import bundle, parts
 from penchant.registry.registry import Registry
 from penchant.settings import TrainingSettings
@@ -17,14 +17,14 @@ from penchant.store.versions import Version
 from penchant.training.fitting import Trained
 from penchant.training.problem import Plan
 
-MOST_CHANGED = 0.2  # of the ratings that tuning saw
+MOST_CHANGED = 0.2  # of the ratings and events that tuning saw
 
 log = logging.getLogger(__name__)
 
 
 def tuned_for(snapshot: Snapshot, settings: TrainingSettings) -> dict[str, Any]:
     """What tuning's choices rest on. An attribute counts as new each time its use has doubled."""
-    data = snapshot.data
+    data = snapshot.corpus
     uses = (
         Counter(name for values in described.values() for name in values)
         for described in (data.user_attributes, data.item_attributes)
@@ -32,7 +32,7 @@ def tuned_for(snapshot: Snapshot, settings: TrainingSettings) -> dict[str, Any]:
     sizes = [{name: count.bit_length() for name, count in each.items()} for each in uses]
     setup = orjson.dumps([settings.of_training(), sizes], option=orjson.OPT_SORT_KEYS)
     digest = sha256(setup).hexdigest()[:16]
-    return {"setup": digest, "ratings": len(data.ratings), "data_changes": snapshot.data_changes}
+    return {"setup": digest, "rows": len(data.log), "data_changes": snapshot.data_changes}
 
 
 def load(registry: Registry, version: Version, wanted: dict[str, Any]) -> Trained | None:
@@ -41,7 +41,7 @@ def load(registry: Registry, version: Version, wanted: dict[str, Any]) -> Traine
         return None
     tuned = version.metrics["tuned_for"]
     changed = abs(wanted["data_changes"] - tuned["data_changes"])
-    is_close = tuned["setup"] == wanted["setup"] and changed <= MOST_CHANGED * tuned["ratings"]
+    is_close = tuned["setup"] == wanted["setup"] and changed <= MOST_CHANGED * tuned["rows"]
     if not is_close or "held_out" not in version.metrics:
         return None
     try:
@@ -49,6 +49,6 @@ def load(registry: Registry, version: Version, wanted: dict[str, Any]) -> Traine
     except UnusableModel as error:
         log.info("Not starting from model %d. %s", version.version, error)
         return None
-    recommender = parts.put_together("recommender", Recommender, arrays)
+    predictor = parts.put_together("recommender.predictor", Predictor, arrays)
     metrics = version.metrics | {"warm_start": version.version}
-    return Trained(recommender, parts.put_together("plan", Plan, arrays), metrics)
+    return Trained(predictor, parts.put_together("plan", Plan, arrays), metrics)

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import time
 
+from app.live.served import Served
 from app.live.stand_in import StandIn
-from app.live.tastes import Served
 from penchant.errors import UnusableModel
 from penchant.ranking.recommender import Recommender
 from penchant.registry.parts import put_together
 from penchant.registry.registry import Registry
+from penchant.settings import Settings
 from penchant.store.changes import Update
 from penchant.store.database import Database
 from penchant.store.versions import Version
@@ -25,6 +26,7 @@ class Models:
     def __init__(self, database: Database, registry: Registry) -> None:
         self._database, self._registry = database, registry
         self._serving: Served | StandIn = StandIn(database, 0)
+        self._settings = Settings()
         self.degraded: str | None = None
         self._loader: asyncio.Task[None] | None = None
         self._grace_ends = 0.0
@@ -37,20 +39,20 @@ class Models:
     async def current(self) -> Served:
         await self.version()
         serving = self._serving
-        return await serving.current() if isinstance(serving, StandIn) else serving
+        if isinstance(serving, StandIn):
+            return await serving.current()
+        await serving.learn_of_items()
+        return serving
 
     def apply(self, update: Update) -> None:
         serving, everything = self._serving, update.change.everything
         is_withdrawn = update.controls is not None and not update.controls.versions
-        if isinstance(serving, StandIn) and not everything:
-            serving.apply(update)
-        elif isinstance(serving, StandIn) or is_withdrawn:
+        if (isinstance(serving, StandIn) and everything) or (is_withdrawn and self._version):
             self._serving = StandIn(self._database, update.counters.data_changes)
-        elif everything:
-            self._serving = Served.of(self._database, serving.version, serving.recommender)
         else:
-            serving.tastes.forget(update.change.users)
+            serving.apply(update)
         if update.controls:
+            self._settings = update.controls.settings
             self._follow(update.controls.versions)
 
     async def settle(self, seconds: float) -> None:
@@ -96,6 +98,8 @@ class Models:
         except Exception as error:
             reason = error if isinstance(error, UnusableModel) else repr(error)
             return f"Model {version.version} cannot be served. {reason}"
-        self._serving = Served.of(self._database, version.version, recommender)
+        self._serving = Served(
+            self._database, self._settings, recommender, version.version, version.data_changes
+        )
         log.info("Serving model %d", version.version)
         return None

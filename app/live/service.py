@@ -8,16 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from typing import Self
 
-import numpy as np
-
 from app.live.catalogue import Catalogue
 from app.live.models import Models
 from app.live.shared_run import SharedRun
+from app.live.trends import LiveTrends
 from app.live.writer import Writer
 from penchant.arrays import Flags
 from penchant.config import Config
 from penchant.errors import Unavailable
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.warming import warm_kernels
 from penchant.registry.registry import Registry
 from penchant.roles import Role
 from penchant.settings import Settings
@@ -36,6 +35,7 @@ class Service:
         self.database = database
         self.write = Writer(database)
         self.models = Models(database, registry)
+        self.trends = LiveTrends(database)
         # Long computations queue here, so that they cannot take the threads that lists need.
         self.slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
         self.catalogue = Catalogue()
@@ -58,14 +58,15 @@ class Service:
             stack.callback(service.write.close)
             stack.callback(service.slow_lane.shutdown)
             stack.callback(service.models.close)
-            _warm_kernels()
+            stack.callback(service.trends.close)
+            warm_kernels()
             await service._read_changes()
             await service.models.settle(FIRST_MODEL_SECONDS)
-            await service.models.current()
+            await service._keep_up(FIRST_MODEL_SECONDS)
             stack.callback(service._stopping.set)
             # An idle process keeps up too, so that new models load before anyone asks.
             for chore, seconds in (
-                (service.catch_up, FOLLOW_SECONDS),
+                (service._keep_up, FOLLOW_SECONDS),
                 (service._adopt_imports, ADOPT_SECONDS),
             ):
                 stack.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
@@ -90,6 +91,10 @@ class Service:
     def listable(self) -> Flags:
         return self.catalogue.listable(catalogue_only=self.settings.catalogue_only)
 
+    async def _keep_up(self, patience: float = 0) -> None:
+        await self.catch_up()
+        await self.trends.current((await self.models.current()).meaning, patience)
+
     async def _read_changes(self) -> None:
         update, rebuilt = await asyncio.to_thread(self._read_update)
         if update is None:
@@ -102,6 +107,7 @@ class Service:
             self._roles = update.controls.roles | self._given_key
             self.settings = update.controls.settings
         self.models.apply(update)
+        self.trends.apply(update.change)
         self._position = update.counters.change
 
     def _read_update(self) -> tuple[changes.Update | None, Catalogue | None]:
@@ -132,9 +138,3 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
             log.exception("A background task failed, and will be tried again")
             await asyncio.sleep(5)
         await asyncio.sleep(seconds)
-
-
-def _warm_kernels() -> None:
-    blank = Recommender.blank()
-    items, _ = blank.top(blank.no_taste, np.zeros(0, np.bool_), 1)
-    blank.expected_ratings(blank.no_taste, items, 0, {})

@@ -1,18 +1,25 @@
-"""What serves while there is no model: popularity and biases, counted from the database."""
+"""What serves while there is no model: popularity, biases and trends."""
 
 import asyncio
 from contextlib import suppress
 
+import numpy as np
+
+from app.live.served import Served
 from app.live.shared_run import SharedRun
-from app.live.tastes import Served
 from penchant.errors import Unavailable
+from penchant.ranking.interests import Meaning
+from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
-from penchant.store import ratings, settings
+from penchant.ranking.signals.popularity import Popularity
+from penchant.ranking.signals.trends import Trending
+from penchant.settings import Settings
+from penchant.store import events, ratings, settings
 from penchant.store.changes import Update
 from penchant.store.database import Database
 from penchant.store.transaction import Counters
 
-CHEAP_COUNT = 20_000  # ratings
+CHEAP_COUNT = 20_000  # ratings and events
 RECOUNT_SHARE = 0.05
 WAIT_SECONDS = 3.0
 
@@ -22,17 +29,17 @@ class StandIn:
 
     def __init__(self, database: Database, data_changes: int) -> None:
         self._database = database
-        self._served = Served.of(database, None, Recommender.blank())
+        self._served = Served(
+            database, Settings(), Recommender.with_usual_weights(Predictor.blank(), {})
+        )
         self._data_changes, self._counted_at, self._counted = data_changes, -1, 0
         self._recount = SharedRun(self._recount_if_behind, WAIT_SECONDS)
         self._in_background: asyncio.Task[None] | None = None
 
     def apply(self, update: Update) -> None:
         self._data_changes = update.counters.data_changes
-        self._served.tastes.forget(update.change.users)
-        if (
-            update.controls and not self._counted
-        ):  # With no ratings, the scale's middle is predicted.
+        self._served.apply(update)
+        if update.controls and self._counted <= CHEAP_COUNT:  # Counts depend on the settings.
             self._counted_at = -1
 
     async def current(self) -> Served:
@@ -51,13 +58,26 @@ class StandIn:
 
     async def _recount_if_behind(self) -> None:
         if self._data_changes > self._counted_at:
-            recommender, self._counted_at, self._counted = await asyncio.to_thread(self._count)
-            self._served = Served.of(self._database, None, recommender)
+            self._served, self._counted_at, self._counted = await asyncio.to_thread(self._count)
 
-    def _count(self) -> tuple[Recommender, int, int]:
+    def _count(self) -> tuple[Served, int, int]:
         with self._database.reading() as connection:
-            data_changes = Counters.read(connection).data_changes
-            tallies, scale = ratings.tallies(connection), settings.read(connection).scale
-        total = int(tallies.repeats.sum())
-        counted = Recommender.from_tallies(tallies) if total else Recommender.blank(sum(scale) / 2)
-        return counted, data_changes, total
+            data_changes, current = (
+                Counters.read(connection).data_changes,
+                settings.read(connection),
+            )
+            tallies, (items, types, repeats) = (
+                ratings.tallies(connection),
+                events.tallies(connection),
+            )
+        is_rated, middle = len(tallies.items) > 0, sum(current.scale) / 2
+        predictor = Predictor.from_tallies(tallies) if is_rated else Predictor.blank(middle)
+        opinions = Meaning.of(current, predictor.levels.values).of_ratings(tallies.values)
+        strengths = np.append(opinions, [current.event_weights.get(each, 0) for each in types])
+        items, repeats = np.append(tallies.items, items), np.append(tallies.repeats, repeats)
+        signals = {
+            "popularity": Popularity.of(items, strengths, repeats),
+            "trends": Trending(np.ones(1, np.bool_)),
+        }
+        recommender = Recommender.with_usual_weights(predictor, signals)
+        return Served(self._database, current, recommender), data_changes, int(repeats.sum())

@@ -3,35 +3,27 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Collection, Set
-from typing import NamedTuple, Self
+from functools import cached_property
 
 from app.live.shared_run import SharedRun
-from penchant.ranking.recommender import Recommender, Taste
+from penchant.ranking.interests import Meaning
+from penchant.ranking.recommender import NO_ONE, Recommender, Taste
 from penchant.store import histories
 from penchant.store.database import Database
 
 MOST_BYTES = 128 * 1024 * 1024
-_BYTES_PER_USER, _BYTES_PER_RATING = 2000, 24
-
-
-def _read_tastes(
-    database: Database, recommender: Recommender, users: Collection[str]
-) -> dict[str, tuple[int, Taste]]:
-    """The internal id and the taste of each of these users who exists."""
-    found = histories.read(database, users)
-    entries = zip(found.internal_ids, recommender.tastes(found.histories), strict=True)
-    return dict(zip(found.external_ids, entries, strict=True))
+_BYTES_PER_USER, _BYTES_PER_INTEREST = 6000, 28
 
 
 def _size(taste: Taste) -> int:
-    return _BYTES_PER_USER + _BYTES_PER_RATING * len(taste.seen)
+    return _BYTES_PER_USER + _BYTES_PER_INTEREST * taste.length
 
 
 class Tastes:
-    """Belongs to one recommender; a new model starts a new cache."""
+    """Belongs to one recommender and one meaning; a change of either starts a new cache."""
 
-    def __init__(self, database: Database, recommender: Recommender) -> None:
-        self._database, self._recommender = database, recommender
+    def __init__(self, database: Database, recommender: Recommender, meaning: Meaning) -> None:
+        self._database, self._recommender, self._meaning = database, recommender, meaning
         self._entries: OrderedDict[str, tuple[int, Taste]] = OrderedDict()
         self._names: dict[int, str] = {}
         self._bytes = 0
@@ -45,7 +37,7 @@ class Tastes:
         else:
             self._wanted.add(user)
             entry = (await self._read()).get(user)
-        return entry[1] if entry else self._recommender.no_taste
+        return entry[1] if entry else self._of_stranger
 
     def forget(self, user_ids: Set[int]) -> None:
         if self._changed_during_read is not None:
@@ -57,7 +49,7 @@ class Tastes:
         users, self._wanted = self._wanted, set()
         changed = self._changed_during_read = set()
         try:
-            found = await asyncio.to_thread(_read_tastes, self._database, self._recommender, users)
+            found = await asyncio.to_thread(self._fold_in, users)
         finally:
             self._changed_during_read = None
         for user, (user_id, taste) in found.items():
@@ -65,6 +57,17 @@ class Tastes:
             if user_id not in changed and user not in self._entries:
                 self._keep(user, user_id, taste)
         return found
+
+    @cached_property
+    def _of_stranger(self) -> Taste:
+        return self._recommender.tastes(NO_ONE, self._meaning)[0]
+
+    def _fold_in(self, users: Collection[str]) -> dict[str, tuple[int, Taste]]:
+        """The internal id and the taste of each of these users who exists."""
+        found = histories.read(self._database, users)
+        tastes = self._recommender.tastes(found.activity, self._meaning)
+        entries = zip(found.internal_ids, tastes, strict=True)
+        return dict(zip(found.external_ids, entries, strict=True))
 
     def _keep(self, user: str, user_id: int, taste: Taste) -> None:
         self._entries[user], self._names[user_id] = (user_id, taste), user
@@ -76,15 +79,3 @@ class Tastes:
         user_id, taste = self._entries.pop(user)
         del self._names[user_id]
         self._bytes -= _size(taste)
-
-
-class Served(NamedTuple):
-    """A recommender with its cache."""
-
-    version: int | None
-    recommender: Recommender
-    tastes: Tastes
-
-    @classmethod
-    def of(cls, database: Database, version: int | None, recommender: Recommender) -> Self:
-        return cls(version, recommender, Tastes(database, recommender))

@@ -94,7 +94,7 @@ def get_item(call: Call, item: Id) -> Item:
 
 @router.delete("/items/{item:id}", openapi_extra=_ADMIN, status_code=204)
 async def delete_item(call: Call, item: Id) -> None:
-    """Erase an item and its ratings. Later ratings of it are dropped, until it is posted again."""
+    """Erase an item with its ratings and events. Later ones are dropped until it is posted."""
     await call.service.write(lambda transaction: entities.erase(transaction, items, item))
 
 
@@ -127,7 +127,7 @@ def get_user(call: Call, user: Id) -> User:
 
 @router.delete("/users/{user:id}", openapi_extra=_ADMIN, status_code=204)
 async def delete_user(call: Call, user: Id) -> None:
-    """Erase a user and their ratings."""
+    """Erase a user with their ratings and events."""
     await call.service.write(lambda transaction: entities.erase(transaction, users, user))
 
 
@@ -154,7 +154,7 @@ async def _patch(call: Call, table: Table, description: Description) -> Accepted
 def _page(
     call: Call, table: Table, limit: int, cursor: str | None
 ) -> tuple[list[dict[str, Any]], str | None]:
-    [after] = fields.from_cursor(cursor, 1)
+    [after] = fields.from_cursor(cursor, fields.LARGEST_NUMBER)
     with call.service.database.reading() as connection:
         found = entities.page(connection, table, after, limit + 1)
     return found[:limit], fields.to_cursor(found[limit - 1]["id"]) if found[limit:] else None

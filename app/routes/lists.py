@@ -6,15 +6,17 @@ from typing import Annotated
 
 import orjson
 from fastapi import Query, Response
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from app.fields import Id
+from app.fields import Id, Moment
 from app.guard import Call, needs, new_router
 from app.live import new_items
 from app.live.service import Service
-from penchant import limits
+from penchant import limits, times
+from penchant.activity import NO_CONTEXT, Context, context_of
+from penchant.events import check_context
 from penchant.models import timing
-from penchant.ranking.recommender import Taste
+from penchant.ranking.recommender import Scene
 from penchant.roles import Role
 
 router = new_router("Recommendations")
@@ -37,28 +39,57 @@ class Recommendations(BaseModel):
     next: str | None = Field(examples=[None])
 
 
+def _check_contexts(given: list[str]) -> list[str]:
+    pairs = [each.partition(":") for each in given]
+    if not all(colon for _, colon, _ in pairs):
+        raise ValueError("is written NAME:VALUE, such as device:phone")
+    return list(context_of(check_context({name: value for name, _, value in pairs})))
+
+
+Contexts = Annotated[
+    list[str],
+    Query(default_factory=list, description="`NAME:VALUE`, such as `device:phone`; it repeats."),
+    AfterValidator(_check_contexts),
+]
+At = Annotated[Moment | None, Query(description="The time of the request; now by default.")]
+
+
 @router.get("/recommend/{user:id}", openapi_extra=needs(Role.READ), response_model=Recommendations)
 async def recommend(
-    call: Call, user: Id, k: Annotated[int, Query(ge=1, le=limits.LIST_LENGTH)] = USUAL_LENGTH
+    call: Call,
+    user: Id,
+    context: Contexts,
+    k: Annotated[int, Query(ge=1, le=limits.LIST_LENGTH)] = USUAL_LENGTH,
+    at: At = None,
 ) -> Response:
-    """The k best items that this user has not rated. An unknown user gets the popular list."""
-    return Response(await list_as_json(call.service, user, k), media_type="application/json")
+    """The k best items that this user has not rated, bought or dismissed.
+
+    An unknown user gets what is popular now.
+    """
+    content = await list_as_json(call.service, user, k, at, frozenset(context))
+    return Response(content, media_type="application/json")
 
 
-async def list_as_json(service: Service, user: str, k: int) -> bytes:
-    version, recommender, tastes = await service.models.current()
-    taste = await tastes.get(user)
-    items, scores = recommender.top(taste, service.listable, k)
+async def list_as_json(
+    service: Service, user: str, k: int, at: int | None = None, context: Context = NO_CONTEXT
+) -> bytes:
+    served = await service.models.current()
+    trends = await service.trends.current(served.meaning)
+    taste, recommender, version = await served.tastes.get(user), served.recommender, served.version
+    scene = Scene(
+        service.settings, service.listable, trends, times.now() if at is None else at, context
+    )
+    items, scores = recommender.top(taste, scene, k)
     names = [service.catalogue.external_ids[item] for item in items.tolist()]
-    described = {}
-    if unrated := recommender.placed_by_attributes(items):
+    predictor, described = recommender.predictor, {}
+    if unrated := predictor.placed_by_attributes(items):
         described = await asyncio.to_thread(new_items.read_attributes, service.database, unrated)
-    ratings = recommender.expected_ratings(taste, items, timing.next_visit(), described)
+    ratings = predictor.expected_ratings(taste.rater, items, timing.next_visit(scene.at), described)
     answer = {
         "id": secrets.token_hex(8),
         "user": user,
         "model": version,
-        "source": _source(taste) if version else "popular",
+        "source": taste.source if version else "popular",
         "items": [
             {"item": name, "score": score, "predicted_rating": rating}
             for name, score, rating in zip(names, scores.tolist(), ratings.tolist(), strict=True)
@@ -67,9 +98,3 @@ async def list_as_json(service: Service, user: str, k: int) -> bytes:
     }
     # Checking this against the response model would cost more than ranking did.
     return orjson.dumps(answer)
-
-
-def _source(taste: Taste) -> str:
-    if len(taste.seen):
-        return "personal"
-    return "attributes" if taste.query.any() else "popular"

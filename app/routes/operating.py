@@ -11,7 +11,7 @@ from app import metrics
 from app.guard import Call, needs, new_router
 from penchant.roles import Role
 from penchant.settings import Settings
-from penchant.store import ratings, settings
+from penchant.store import dataset, settings
 
 router = new_router("Operating")
 
@@ -20,7 +20,7 @@ class Status(BaseModel):
     users: int
     items: int
     ratings: int
-    events: int = Field(default=0, description="Penchant stores ratings only, so this is 0.")
+    events: int
     model: int | None = Field(description="The version that this process serves.")
     degraded: str | None = Field(description="Why that is not the active version, if it is not.")
 
@@ -46,7 +46,7 @@ async def patch_settings(
 async def status(call: Call) -> Status:
     def count() -> dict[str, int]:
         with call.service.database.reading() as connection:
-            return ratings.counts(connection)
+            return dataset.counts(connection)
 
     counts, models = await run_in_threadpool(count), call.service.models
     return Status(**counts, model=await models.version(), degraded=models.degraded)

@@ -12,8 +12,9 @@ from app import fields
 from app.fields import Id, Moment, Strict
 from app.guard import Call, needs, new_router
 from app.live import new_items
+from penchant import times
 from penchant.models import rating_model, timing
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.predictor import Predictor
 from penchant.roles import Role
 from penchant.store import histories, ids, tables
 from penchant.store.database import Database
@@ -62,10 +63,12 @@ async def predict(call: Call, pairs: Pairs) -> Predictions:
     service, loop = call.service, asyncio.get_running_loop()
     served = await service.models.current()
     lane = service.slow_lane if len(pairs) > _QUICK_PAIRS else None
-    return await loop.run_in_executor(lane, _predict, service.database, served.recommender, pairs)
+    return await loop.run_in_executor(
+        lane, _predict, service.database, served.recommender.predictor, pairs
+    )
 
 
-def _predict(database: Database, recommender: Recommender, pairs: list[Pair]) -> Predictions:
+def _predict(database: Database, predictor: Predictor, pairs: list[Pair]) -> Predictions:
     places_by_user = defaultdict(list)
     for place, pair in enumerate(pairs):
         places_by_user[pair.user].append(place)
@@ -73,35 +76,35 @@ def _predict(database: Database, recommender: Recommender, pairs: list[Pair]) ->
     groups = list(places_by_user.values())
     for start in range(0, len(groups), _USERS_PER_READ):
         places = list(chain.from_iterable(groups[start : start + _USERS_PER_READ]))
-        answers = _predict_some(database, recommender, [pairs[place] for place in places])
+        answers = _predict_some(database, predictor, [pairs[place] for place in places])
         predictions.update(zip(places, answers, strict=True))
     return Predictions(predictions=[predictions[place] for place in range(len(pairs))])
 
 
-def _predict_some(
-    database: Database, recommender: Recommender, pairs: list[Pair]
-) -> list[Prediction]:
+def _predict_some(database: Database, predictor: Predictor, pairs: list[Pair]) -> list[Prediction]:
     with database.reading() as connection:
         known = ids.find(connection, tables.items, {pair.item for pair in pairs})
     items = np.array([known.get(pair.item, ids.UNKNOWN) for pair in pairs], np.int32)
-    names, _, found = histories.read(database, {pair.user for pair in pairs})
+    names, _, activity = histories.read(database, {pair.user for pair in pairs})
+    found = activity.ratings
     # One more user, with no ratings, stands for all who are unknown.
-    users = recommender.fold_in(found._replace(starts=np.append(found.starts, found.starts[-1])))
-    places, later = {name: place for place, name in enumerate(names)}, timing.next_visit()
+    users = predictor.fold_in(found._replace(starts=np.append(found.starts, found.starts[-1])))
+    places, later = (
+        {name: place for place, name in enumerate(names)},
+        timing.next_visit(times.now()),
+    )
     asked = rating_model.Pairs(
         np.array([places.get(pair.user, len(names)) for pair in pairs], np.int32),
         items,
         np.array([later if pair.timestamp is None else pair.timestamp for pair in pairs]),
-        new_items.read_attributes(database, recommender.placed_by_attributes(items)),
+        new_items.read_attributes(database, predictor.placed_by_attributes(items)),
     )
 
-    levels, chances = recommender.levels, recommender.chances_above(users, asked)
+    levels, chances = predictor.levels, predictor.chances_above(users, asked)
     labels = [f"{level:.15g}" for level in levels.values]
     columns = levels.expected(chances), levels.median(chances), levels.probabilities(chances)
-    is_bayesian = recommender.model.is_bayesian
-    doubts = (
-        recommender.uncertainties(users, asked).tolist() if is_bayesian else [None] * len(pairs)
-    )
+    is_bayesian = predictor.model.is_bayesian
+    doubts = predictor.uncertainties(users, asked).tolist() if is_bayesian else [None] * len(pairs)
     return [
         Prediction(
             user=pair.user,

@@ -72,7 +72,7 @@ def list_ratings(
     """Page through ratings. Without `user` this needs the admin role."""
     if user is None:
         call.require(Role.ADMIN)
-    after_user, after_item = fields.from_cursor(cursor, 2)
+    after_user, after_item = fields.from_cursor(cursor, *[fields.LARGEST_NUMBER] * 2)
     with call.service.database.reading() as connection:
         found = ratings.page(connection, user, item, (after_user, after_item), limit + 1)
     page = found[:limit]

@@ -1,4 +1,4 @@
-"""A recommender and the baselines, scored on held-out ratings."""
+"""A predictor and the baselines, scored on held-out ratings."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from penchant.feedback import Dataset, Ratings
 from penchant.models.grouping import Grouped
 from penchant.models.levels import Levels
 from penchant.models.rating_model import Pairs
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.predictor import Predictor
 
 PREDICTOR_NAMES = {
     "mean": "The mean",
@@ -25,7 +25,7 @@ BASELINES = {
 }
 
 
-def chances_above(recommender: Recommender, known: Dataset, wanted: Ratings) -> Floats:
+def chances_above(predictor: Predictor, known: Dataset, wanted: Ratings) -> Floats:
     """As the API would give them, with these ratings and attributes stored."""
     user_ids, raters = np.unique(wanted.users, return_inverse=True)
     own = known.ratings.at(np.isin(known.ratings.users, user_ids))
@@ -40,14 +40,14 @@ def chances_above(recommender: Recommender, known: Dataset, wanted: Ratings) -> 
     grouped = Grouped.of(own, len(user_ids), own.items.max(initial=0) + 1)
     new_items = {
         place: known.item_attributes.get(item, {})
-        for place, item in recommender.placed_by_attributes(wanted.items).items()
+        for place, item in predictor.placed_by_attributes(wanted.items).items()
     }
     pairs = Pairs(raters.astype(np.int32), wanted.items, wanted.times, new_items)
-    return recommender.chances_above(recommender.fold_in(grouped.histories(described)), pairs)
+    return predictor.chances_above(predictor.fold_in(grouped.histories(described)), pairs)
 
 
-def score(recommender: Recommender, known: Dataset, test: Ratings) -> dict[str, Any]:
-    levels, chances = recommender.levels, chances_above(recommender, known, test)
+def score(predictor: Predictor, known: Dataset, test: Ratings) -> dict[str, Any]:
+    levels, chances = predictor.levels, chances_above(predictor, known, test)
     expected = {name: predict(known.ratings, test) for name, predict in BASELINES.items()}
     medians = {name: _nearest_levels(levels, each) for name, each in expected.items()}
     expected["penchant"], medians["penchant"] = levels.expected(chances), levels.median(chances)

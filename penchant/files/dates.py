@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
 from penchant import times
@@ -27,6 +28,18 @@ _DAY_ORDERS = {
     Dates.YEAR_FIRST: ["%y %m %d"],
 }
 _SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in a spreadsheet's count of days
+
+
+def moments(table: Table) -> pl.Series:
+    """Each row's time. One that has none is untimed."""
+    if "timestamp" not in table.layout.columns:
+        return pl.Series(np.full(len(table), times.UNTIMED))
+    text = table.text("timestamp")
+    found = parse_times(table, text)
+    table.reject(text, found.is_null() & (text != ""), "is not a date or a Unix time")
+    table.reject(text, found > times.latest_allowed(), "is over a day in the future")
+    table.reject(text, found < times.EARLIEST, "is before the year 1800")
+    return found.fill_null(times.UNTIMED)
 
 
 def parse_times(table: Table, text: pl.Series) -> pl.Series:

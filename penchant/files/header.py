@@ -6,7 +6,7 @@ from collections import Counter
 from penchant.errors import InvalidInput
 from penchant.files import headings
 from penchant.files.grid import Grid
-from penchant.files.options import Kind, Options
+from penchant.files.options import Options
 
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -41,9 +41,8 @@ def _names_columns(cells: list[str], options: Options) -> bool:
     named = {headings.plain(place) for place in options.columns.values() if not place.isdecimal()}
     if named and named <= present:
         return True
-    if options.kind is Kind.RATINGS:
-        roles = headings.REQUIRED[Kind.RATINGS] + headings.OPTIONAL[Kind.RATINGS]
-        return sum(bool(headings.candidates(role, cells)) for role in roles) >= 2
+    if options.kind.is_feedback:
+        return sum(bool(headings.candidates(role, cells)) for role in headings.roles(options)) >= 2
     [role] = headings.REQUIRED[options.kind]
     found, place = headings.candidates(role, cells, is_own_id=True), options.columns.get(role, "")
     return int(place) - 1 in found if place.isdecimal() else bool(found)
@@ -65,7 +64,7 @@ def _stands_out_as_header(
     # A word among ratings or numeric ids cannot be data, but one among attributes can.
     if (
         headed
-        and options.kind is not Kind.RATINGS
+        and not options.kind.is_feedback
         and id_place.isdecimal()
         and int(id_place) - 1 not in headed
     ):

@@ -2,10 +2,27 @@
 
 import re
 
-from penchant.files.options import Kind
+from penchant.files.options import Kind, Options
 
-REQUIRED = {Kind.RATINGS: ["user", "item", "rating"], Kind.ITEMS: ["item"], Kind.USERS: ["user"]}
-OPTIONAL = {Kind.RATINGS: ["timestamp"], Kind.ITEMS: ["hidden"], Kind.USERS: []}
+CONTEXT = "context"  # `context.device` is a column that holds one name's values.
+REQUIRED = {
+    Kind.RATINGS: ["user", "item", "rating"],
+    Kind.EVENTS: ["user", "item", "type"],
+    Kind.ITEMS: ["item"],
+    Kind.USERS: ["user"],
+}
+OPTIONAL = {
+    Kind.RATINGS: ["timestamp"],
+    Kind.EVENTS: ["timestamp", "value", "id", "session", CONTEXT, "recommendation"],
+    Kind.ITEMS: ["hidden"],
+    Kind.USERS: [],
+}
+
+
+def roles(options: Options) -> list[str]:
+    """Those that a file may have columns for, in the order of a file with no header."""
+    every = REQUIRED[options.kind] + OPTIONAL[options.kind]
+    return [role for role in every if role != "type" or not options.type]
 
 
 def plain(heading: str) -> str:
@@ -19,6 +36,7 @@ def _joined(fronts: str, backs: str) -> set[str]:
 
 _PEOPLE = "customer member reviewer visitor account client rater reader person profile"
 _THINGS = "movie film book product place song track article game show video business recipe course"
+_ORDERS = "order invoice transaction basket purchase receipt"
 
 # For each role, from the surest headings to the least sure.
 _RANKED = {
@@ -39,9 +57,22 @@ _RANKED = {
     ],
     "timestamp": [
         {"timestamp", "timestampms", "datetime", "ratedat", "unixreviewtime"},
-        _joined("rating rated review created event unix", "at on time date timestamp"),
+        _joined(f"rating rated review created event unix {_ORDERS}", "at on time date timestamp"),
         {"time", "date", "ts", "when", "created", "daterated", "updatedat"},
     ],
+    "type": [
+        {"type", "eventtype"},
+        {"event", "action", *_joined("event action interaction feedback", "name type kind")},
+    ],
+    "value": [{"value"}, {"quantity", "qty", "units", "count", "eventvalue"}],
+    "id": [{"eventid"}, {"id"}],
+    "session": [
+        {"session", "sessionid"},
+        _joined(f"visit {_ORDERS}", "id no number"),
+        {"visit", "usersession", "order", "invoice", "basket"},
+    ],
+    CONTEXT: [{CONTEXT}],
+    "recommendation": [{"recommendation", "recommendationid"}],
     "hidden": [{"hidden"}],
 }
 

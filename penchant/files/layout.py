@@ -7,7 +7,7 @@ from penchant.errors import InvalidInput, quoted
 from penchant.files import headings
 from penchant.files.grid import Grid
 from penchant.files.header import find_header
-from penchant.files.headings import OPTIONAL, REQUIRED
+from penchant.files.headings import CONTEXT, REQUIRED
 from penchant.files.options import Kind, Options
 
 _ROW_NUMBERS = {"", "id", "index", "unnamed0"}
@@ -28,17 +28,20 @@ class Layout:
 def detect(grid: Grid, options: Options) -> Layout:
     header, first_line, width = find_header(grid, options)
     columns = {name: _given(name, place, header, width) for name, place in options.columns.items()}
-    roles = REQUIRED[options.kind] + OPTIONAL[options.kind]
-    if options.kind is Kind.RATINGS and (unknown := set(columns) - set(roles)):
+    kind, roles = options.kind, headings.roles(options)
+    unknown = {
+        name for name in columns if name.partition(".")[0] != CONTEXT or CONTEXT not in roles
+    }
+    if kind.is_feedback and (unknown := unknown - set(roles)):
         raise InvalidInput(
-            f"--columns names {quoted(min(unknown))}; ratings have {', '.join(roles)}."
+            f"--columns names {quoted(min(unknown))}; {kind} have {', '.join(roles)}."
         )
     if header:
-        _map_headings(columns, header, options.kind)
-    elif options.kind is Kind.RATINGS:
-        _map_positions(columns, roles[:width])
+        _map_headings(columns, header, options)
+    elif kind.is_feedback:
+        _map_positions(columns, roles[: min(width, roles.index("timestamp") + 1)], kind)
     layout = Layout(header, first_line, width, columns)
-    _check(layout, options.kind)
+    _check(layout, options)
     return layout
 
 
@@ -55,9 +58,10 @@ def _given(name: str, place: str, header: list[str] | None, width: int) -> int:
     raise InvalidInput(f"--columns gives {name}={place}, but the file has {has}.")
 
 
-def _map_headings(columns: dict[str, int], header: list[str], kind: Kind) -> None:
-    for role in REQUIRED[kind] + OPTIONAL[kind]:
-        is_own_id = kind is not Kind.RATINGS and role in REQUIRED[kind]
+def _map_headings(columns: dict[str, int], header: list[str], options: Options) -> None:
+    kind = options.kind
+    for role in headings.roles(options):
+        is_own_id = not kind.is_feedback and role in REQUIRED[kind]
         found = headings.candidates(role, _unclaimed(header, columns), is_own_id=is_own_id)
         if role in columns or not found:
             continue
@@ -67,8 +71,17 @@ def _map_headings(columns: dict[str, int], header: list[str], kind: Kind) -> Non
                 f"column; choose with --columns {role}=NAME."
             )
         columns[role] = found[0]
-    if kind is not Kind.RATINGS:
+    if not kind.is_feedback:
         _map_attributes(columns, header)
+    elif kind is Kind.EVENTS:
+        if options.type and (found := headings.candidates("type", _unclaimed(header, columns))):
+            raise InvalidInput(
+                f"The type would come from both --type and the column {quoted(header[found[0]])}; "
+                "leave out one of them."
+            )
+        for index, heading in enumerate(_unclaimed(header, columns)):
+            if heading.lower().startswith(f"{CONTEXT}."):
+                columns.setdefault(heading.lower(), index)
     elif "item" not in columns and {"user", "rating"} <= columns.keys():
         _map_item_by_elimination(columns, header)
 
@@ -93,31 +106,37 @@ def _unclaimed(header: list[str], columns: dict[str, int]) -> list[str]:
     return ["" if index in columns.values() else each for index, each in enumerate(header)]
 
 
-def _map_positions(columns: dict[str, int], roles: list[str]) -> None:
+def _map_positions(columns: dict[str, int], roles: list[str], kind: Kind) -> None:
     """The usual order fills in for roles that were not given. A time is never guessed then."""
     if columns:
-        roles = roles[: len(REQUIRED[Kind.RATINGS])]
+        roles = [role for role in roles if role in REQUIRED[kind]]
     for index, role in enumerate(roles):
         if role not in columns and index not in columns.values():
             columns[role] = index
 
 
-def _check(layout: Layout, kind: Kind) -> None:
-    if missing := [role for role in REQUIRED[kind] if role not in layout.columns]:
+def _check(layout: Layout, options: Options) -> None:
+    kind, present = options.kind, set(layout.columns)
+    if kind is Kind.EVENTS:
+        present |= {"user"} if "session" in present else set()
+        present |= {"type"} if options.type else set()
+    if missing := [role for role in REQUIRED[kind] if role not in present]:
         if layout.header:
             among, example = f"the headings {_listed(layout.header)}", f"{missing[0]}=NAME"
         else:
             among = f"the file's {layout.width} column(s), which have no header"
-            roles = REQUIRED[kind] + ([] if kind is Kind.RATINGS else ["name"])
+            roles = REQUIRED[kind] + ([] if kind.is_feedback else ["name"])
             example = ",".join(f"{role}={place}" for place, role in enumerate(roles, 1))
         other = ", or give --kind if these are not ratings" if kind is Kind.RATINGS else ""
+        if missing[0] == "type":
+            other = ", or give every row one with --type"
         if layout.width == 1:
             other += ", or give --separator"
         raise InvalidInput(
             f"There is no obvious {missing[0]} column among {among}; "
             f"name it with --columns {example}{other}."
         )
-    if kind is Kind.RATINGS and len(set(layout.columns.values())) < len(layout.columns):
+    if kind.is_feedback and len(set(layout.columns.values())) < len(layout.columns):
         raise InvalidInput("--columns gives one column two roles.")
 
 

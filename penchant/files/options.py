@@ -8,13 +8,19 @@ from penchant.errors import InvalidInput
 
 class Kind(StrEnum):
     RATINGS = "ratings"
+    EVENTS = "events"
     ITEMS = "items"
     USERS = "users"
+
+    @property
+    def is_feedback(self) -> bool:
+        return self in (Kind.RATINGS, Kind.EVENTS)
 
 
 class Zero(StrEnum):
     RATING = "rating"
     SKIP = "skip"
+    SEEN = "seen"
 
 
 class Dates(StrEnum):
@@ -35,6 +41,7 @@ class Options:
     kind: Kind = Kind.RATINGS
     columns: dict[str, str] = field(default_factory=dict)  # to a header name or a position
     types: dict[str, str] = field(default_factory=dict)
+    type: str | None = None
     scale: str | None = None
     zero: Zero | None = None
     dates: Dates | None = None
@@ -51,7 +58,9 @@ class Options:
         is_ratings = self.kind is Kind.RATINGS
         for option, is_misplaced, kinds in (
             ("--sync", self.sync and self.kind is not Kind.ITEMS, "--kind items"),
-            ("--types", self.types and is_ratings, "--kind items or users"),
+            ("--types", self.types and self.kind.is_feedback, "--kind items or users"),
+            ("--type", self.type and self.kind is not Kind.EVENTS, "--kind events"),
+            ("--type", self.type and "type" in self.columns, "files with no type in --columns"),
             ("--scale", self.scale and not is_ratings, "ratings"),
             ("--zero", self.zero and not is_ratings, "ratings"),
         ):

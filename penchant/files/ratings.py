@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from penchant import times
 from penchant.arrays import Longs
 from penchant.errors import InvalidInput
 from penchant.feedback import IdColumn, NewRatings, latest_of_each_pair
@@ -20,16 +19,16 @@ class RatingRows:
     every: NewRatings  # one for each row of the table, good or bad
     standing: Longs  # the rows to store, with each user's together
     duplicates: int
-    zeros_skipped: int
+    zeros: Longs  # the rows that --zero says are no ratings
 
 
 def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
     users, items, text = table.ids("user"), table.ids("item"), table.text("rating")
     values = numbers.parse(table, text)
     table.reject(text, values.is_null(), "is not a number")
-    moments = _times(table)
+    moments = dates.moments(table)
 
-    is_skipped = (values == 0).fill_null(False) & (table.options.zero is Zero.SKIP)
+    is_skipped = (values == 0).fill_null(False) & (table.options.zero in (Zero.SKIP, Zero.SEEN))
     given = values.filter(~is_skipped & pl.Series(table.is_good))
     if not is_scale_set and table.options.zero is None:
         _ask_about_zeros(table, values, given)
@@ -48,7 +47,7 @@ def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
     latest = latest_of_each_pair(
         every.users.codes[kept], every.items.codes[kept], every.times[kept]
     )
-    zeros = len(table) - table.bad_count - len(kept)
+    zeros = np.flatnonzero(table.is_good & is_skipped.to_numpy())
     return RatingRows(every, kept[latest], len(kept) - len(latest), zeros)
 
 
@@ -59,21 +58,10 @@ def _coded(ids: pl.Series) -> IdColumn:
     )
 
 
-def _times(table: Table) -> pl.Series:
-    if "timestamp" not in table.layout.columns:
-        return pl.Series(np.full(len(table), times.UNTIMED))
-    text = table.text("timestamp")
-    moments = dates.parse_times(table, text)
-    table.reject(text, moments.is_null() & (text != ""), "is not a date or a Unix time")
-    table.reject(text, moments > times.latest_allowed(), "is over a day in the future")
-    table.reject(text, moments < times.EARLIEST, "is before the year 1800")
-    return moments.fill_null(times.UNTIMED)
-
-
 def _ask_about_zeros(table: Table, values: pl.Series, given: pl.Series) -> None:
     if (zeros := (given == 0).sum()) and given.is_in([0.0, 1.0, 2.0, 3.0, 4.0, 5.0]).all():
         raise InvalidInput(
             f"{zeros:,} of these whole-star ratings are 0, the first on "
             f"{table.place(values.index_of(0) or 0)}, and 0 often means 'not rated'; say --zero "
-            "rating to keep them or --zero skip to leave them out."
+            "rating to keep them, --zero skip to leave them out, or --zero seen to store views."
         )

@@ -47,9 +47,10 @@ class Table:
         self.reject(column, column.str.contains("\0", literal=True), "holds a NUL character")
         return column
 
-    def ids(self, role: str) -> pl.Series:
+    def ids(self, role: str, *, may_lack: bool = False) -> pl.Series:
         ids = self.text(role).fill_null("")
-        self.reject(ids, ids == "", f"should name the {role}")
+        if not may_lack:
+            self.reject(ids, ids == "", f"should name the {role}")
         too_long = ids.str.len_chars() > limits.ID_LENGTH
         self.reject(ids, too_long, f"is longer than {limits.ID_LENGTH} characters")
         if self.grid.names is None:
@@ -58,7 +59,9 @@ class Table:
         distinct = ids.unique()
         markers = distinct.filter(distinct.str.to_lowercase().is_in(_NULL_MARKERS))
         numeric = distinct.str.contains(r"^\d*(\.0)?$").sum()
-        if len(markers) and len(distinct) - len(markers) == numeric >= _ENOUGH_TO_TELL:
+        if may_lack:  # Where a cell may be empty, NULL is how exports say that it is.
+            ids = ids.replace(markers, "")
+        elif len(markers) and len(distinct) - len(markers) == numeric >= _ENOUGH_TO_TELL:
             self.reject(
                 ids, ids.is_in(markers.to_list()), f"marks a missing {role} among numeric ids"
             )

@@ -97,18 +97,24 @@ class AttributeEffects:
 
     def added(self, attributes: Values, newness: float) -> Floats:
         """To a prior mean. `newness` is 1 for a newcomer, and 0 for one with enough ratings."""
-        rows, values, first = [], [], 0
-        for name, encoding in self.encodings.items():
-            if name in attributes:
-                for place, value in encoding(attributes[name]).items():
-                    rows.append(first + place)
-                    values.append(value)
-            first += len(encoding)
+        rows, values = encode(self.encodings, attributes)
         weights = newness * self.weights_alone.take(rows, axis=0)
         if len(self.weights_beside_ratings):
             weights += (1 - newness) * self.weights_beside_ratings.take(rows, axis=0)
         total: Floats = np.array(values, np.float32) @ weights
         return total
+
+
+def encode(encodings: Mapping[str, Encoding], attributes: Values) -> tuple[list[int], list[float]]:
+    """Features and their values. Features are numbered on from one encoding to the next."""
+    features, values, first = [], [], 0
+    for name, encoding in encodings.items():
+        if name in attributes:
+            for place, value in encoding(attributes[name]).items():
+                features.append(first + place)
+                values.append(value)
+        first += len(encoding)
+    return features, values
 
 
 def _number(value: Value) -> float | None:

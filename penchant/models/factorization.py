@@ -72,15 +72,14 @@ class Factorization:
         width = self.item_vectors.shape[1]
         return Layout(width, len(self.usual_user) - width)
 
-    def reordered(self, order: Longs, unknown_item: Floats) -> Self:
-        """With these rows, and then one for any item that has no ratings."""
+    def with_unrated_item(self, vector: Floats) -> Self:
         vectors, variances, rated = self.item_vectors, self.item_variances, self.rated_weights
         if len(variances):
-            variances = np.vstack([variances[order], variances.mean(0) + vectors.var(0)])
+            variances = np.vstack([variances, variances.mean(0) + vectors.var(0)])
         if len(rated):
-            rated = np.pad(rated[order], ((0, 1), (0, 0)))
-        vectors = np.vstack([vectors[order], unknown_item])
-        counts = np.append(self.item_counts[order], 0)
+            rated = np.pad(rated, ((0, 1), (0, 0)))
+        vectors = np.vstack([vectors, vector])
+        counts = np.append(self.item_counts, 0)
         return replace(
             self,
             item_vectors=vectors,

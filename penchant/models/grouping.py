@@ -1,11 +1,12 @@
-"""Ratings grouped by user or by item."""
+"""Rows grouped by user or by item."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Ints, Longs
+from penchant.arrays import Flags, Ints, Longs
 from penchant.attributes import Values
 from penchant.feedback import Histories, Ratings
 from penchant.kernels import kernel
@@ -24,6 +25,36 @@ def group_by(rows: Ints, row_count: int) -> tuple[Longs, Longs]:
         order[free[rows[index]]] = index
         free[rows[index]] += 1
     return starts, order
+
+
+def spans(firsts: Longs, ends: Longs) -> tuple[Longs, Longs]:
+    """Every place from each first to its end, and where each span starts among them."""
+    starts = np.zeros(len(firsts) + 1, np.int64)
+    np.cumsum(ends - firsts, out=starts[1:])
+    return starts, np.repeat(firsts - starts[:-1], ends - firsts) + np.arange(starts[-1])
+
+
+def starts_among(starts: Longs, is_kept: Flags) -> Longs:
+    """Where the groups start once only some of their rows are kept."""
+    return np.searchsorted(np.flatnonzero(is_kept), starts)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Between internal ids and a model's rows. An id that it lacks gets the row after its last."""
+
+    ids: Ints  # by row
+    by_id: Ints
+
+    @classmethod
+    def of(cls, ids: Ints) -> tuple[Self, Ints]:
+        """Also each given id's row."""
+        is_present = np.append(np.bincount(ids) > 0, False)
+        by_id = np.where(is_present, np.cumsum(is_present) - 1, is_present.sum()).astype(np.int32)
+        return cls(np.flatnonzero(is_present).astype(np.int32), by_id), by_id[ids]
+
+    def __getitem__(self, ids: Ints) -> Ints:
+        return self.by_id.take(ids, mode="clip")
 
 
 class Grouped(NamedTuple):

@@ -61,10 +61,10 @@ class RatingModel:
     def is_bayesian(self) -> bool:
         return len(self.factorization.item_variances) > 0
 
-    def reordered(self, order: Longs) -> Self:
-        """With these rows, and then one for any item that has no ratings."""
-        factorization = self.factorization.reordered(order, self.item_attributes.newcomer)
-        return replace(self, factorization=factorization, timing=self.timing.reordered(order))
+    def with_unrated_item(self) -> Self:
+        """With one more row, for any item that has no ratings."""
+        factorization = self.factorization.with_unrated_item(self.item_attributes.newcomer)
+        return replace(self, factorization=factorization, timing=self.timing.with_unrated_item())
 
     def fold_in(self, histories: Histories) -> Users:
         starts, rows, values, times, described = histories

@@ -14,7 +14,7 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.factorization import Users
-from penchant.times import DAY, SECOND, UNTIMED, now
+from penchant.times import DAY, SECOND, UNTIMED
 
 # A rating this long ago, or ahead, counts half.
 REACHES = np.array([SECOND, 30 * SECOND, 600 * SECOND, DAY / 2, 20 * DAY, 300 * DAY], np.float32)
@@ -25,9 +25,9 @@ DRIFT_KNOTS = 8
 USER_DAMPING, ITEM_DAMPING = 8, 50
 
 
-def next_visit() -> int:
+def next_visit(after: int) -> int:
     """The time of a prediction that names none. The mood of this minute will be over by then."""
-    return now() + DAY
+    return after + DAY
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,10 @@ class Timing:
         drifts = (sums[0] - of_all_items * sums[1]) / (sums[1] + ITEM_DAMPING * typical)
         return replace(timing, knots=knots, item_drifts=drifts + of_all_items)
 
-    def reordered(self, order: Longs) -> Self:
-        """With these rows, and then one for any item that has no ratings."""
+    def with_unrated_item(self) -> Self:
         if not len(self.item_drifts):
             return self
-        return replace(self, item_drifts=np.pad(self.item_drifts[order], ((0, 1), (0, 0))))
+        return replace(self, item_drifts=np.pad(self.item_drifts, ((0, 1), (0, 0))))
 
     def effects(self, users: Users, raters: Ints, item_rows: Ints, times: Longs) -> Floats:
         """A row for each pair, and a column for each effect."""

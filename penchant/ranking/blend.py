@@ -1,37 +1,51 @@
-"""How signals add up to a list's score.
+"""How features add up to a score: feature-weighted linear stacking (Sill et al. 2009).
 
-    score = log(1 + ratings of the item) + its damped bias + the user's factors . its factors
-
-Predicted stars alone would fill a list with obscure items that a few people loved; popularity
-alone would give everyone the same list. The first two terms are the item's prior.
+The weights depend on the user's situation. A stranger has a set of their own. For anyone else they
+are interpolated between four corners, by the log of the history's length and of the pause since its
+last entry. That is each feature times 1, length, pause and both, in a form that can be bounded.
 """
+
+import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from penchant.arrays import Doubles, Floats, Ints, Longs
-from penchant.models.biases import damped_means
-from penchant.models.rating_model import RatingModel
+from penchant.arrays import Floats
+from penchant.models.fading import BEAT
+from penchant.times import DAY
 
-BIAS_WEIGHT = 1.0  # per standard deviation of the ratings
-TASTE_WEIGHT = 1.0  # per unit of the rating model's score
-UNRATED_PRIOR = 0.0
-
-
-def standard_biases(rows: Ints, values: Doubles, repeats: Longs, row_count: int) -> Doubles:
-    residuals = values - np.average(values, weights=repeats)
-    spread = np.sqrt(np.average(residuals**2, weights=repeats))
-    if spread < 1e-9:
-        return np.zeros(row_count)
-    return damped_means(rows, residuals / spread, row_count, repeats)
-
-
-def priors(counts: Doubles, biases: Doubles) -> Floats:
-    return np.asarray(np.log1p(counts) + BIAS_WEIGHT * biases, np.float32)
+SITUATIONS = (
+    "no history",
+    "short history, mid-visit",
+    "short history, returning",
+    "long history, mid-visit",
+    "long history, returning",
+)
+LONG_HISTORY, LONG_PAUSE = 200, 2 * DAY
+RANK_OFFSET = 20  # It keeps one signal's first place from outweighing agreement.
+_STRANGER: Floats = np.eye(len(SITUATIONS), dtype=np.float32)[0]
 
 
-def taste_queries(users: Floats, model: RatingModel) -> Floats:
-    """What multiplies an item's vector. Biases, and what all users share, are left to its prior."""
-    width = model.factorization.layout.width
-    query = TASTE_WEIGHT * (users - model.user_attributes.newcomer)[:, :width]
-    query[:, width - 2 :] = 0
-    return query
+def situation(length: int, pause: float) -> Floats:
+    """The share of each of `SITUATIONS`."""
+    if not length:
+        return _STRANGER
+    long = min(math.log(length) / math.log(LONG_HISTORY), 1)
+    back = min(math.log1p(pause / BEAT) / math.log1p(LONG_PAUSE / BEAT), 1)
+    shares = 0, (1 - long) * (1 - back), (1 - long) * back, long * (1 - back), long * back
+    return np.array(shares, np.float32)
+
+
+def pinned(
+    scores: Mapping[str, Floats], weights: Mapping[str, float], by: str, size: int
+) -> Floats:
+    """An operator's own blend of each signal's scores, standardised or as reciprocal ranks."""
+    total = np.zeros(size, np.float32)
+    for name, own in scores.items():
+        if size and np.ptp(own) > 0:
+            if by == "rank":
+                better = size - np.searchsorted(np.sort(own), own, side="right")
+                total += weights[name] * RANK_OFFSET / (RANK_OFFSET + better)
+            else:
+                total += weights[name] * (own - own.mean()) / own.std()
+    return total

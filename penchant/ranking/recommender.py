@@ -1,134 +1,163 @@
-"""The one scoring path: lists and predictions, in terms of internal item ids."""
+"""The one scoring path. The API, evaluation and the learning of the blend all rank through it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Doubles, Flags, Floats, Ints
+from penchant.activity import NO_CONTEXT, Activity, Context, Log
+from penchant.arrays import Flags, Floats, Ints
 from penchant.attributes import Values
-from penchant.feedback import Histories, Tallies
 from penchant.models.factorization import Users
-from penchant.models.levels import Levels
-from penchant.models.rating_model import Pairs, RatingModel
-from penchant.ranking import blend, scan
+from penchant.ranking import blend
+from penchant.ranking.interests import Meaning
+from penchant.ranking.nominees import all_but, best_of
+from penchant.ranking.predictor import Predictor
+from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signals import NAMES
+from penchant.ranking.trends import Trends
+from penchant.settings import Settings
+from penchant.times import MINUTE, UNTIMED
 
-LOGISTIC_SPREAD = np.pi / np.sqrt(3)  # One standard deviation of ratings, as a score.
+PINNED_NOMINEES = 100
+NO_ONE = Activity(np.zeros(2, np.int64), Log.empty(), {})
 
 
 class Taste(NamedTuple):
     """A user as folded in to one recommender."""
 
-    user: Users
-    query: Floats
-    seen: Ints  # sorted
+    rater: Users
+    by_signal: dict[str, Any]  # without those that are silent
+    spent: Ints  # items that are not to be listed again
+    length: int  # of the history
+    last_time: int
+
+    @property
+    def source(self) -> str:
+        if self.length:
+            return "personal"
+        return "attributes" if "lookalikes" in self.by_signal else "popular"
+
+    def pause(self, at: int) -> float:
+        """Rounded down to 0, or to 1, 4, 16... minutes, so that scores hold still."""
+        if self.last_time == UNTIMED:
+            return math.inf
+        minutes = max(at - self.last_time, 0) // MINUTE
+        return MINUTE * 4 ** ((minutes.bit_length() - 1) // 2) if minutes else 0
+
+
+class Scene(NamedTuple):
+    """All that a list depends on, besides the model and the user."""
+
+    settings: Settings
+    listable: Flags  # by item id
+    trends: Trends
+    at: int
+    context: Context = NO_CONTEXT
+
+    def free_for(self, taste: Taste) -> Flags:
+        return all_but(self.listable, taste.spent)
+
+
+class Candidates(NamedTuple):
+    items: Ints
+    features: Floats  # a row for each feature
+    situation: Floats
 
 
 @dataclass(frozen=True)
 class Recommender:
-    """Rows are in falling order of prior. One more row at the end stands for unrated items."""
-
-    model: RatingModel
-    item_ids: Ints  # by row
-    rows: Ints  # by item id; the last entry is that extra row
-    priors: Floats
-    reach: Floats
+    predictor: Predictor
+    signals: dict[str, Signal]
+    weights: Floats  # a row for each situation, and a column for each feature
 
     @classmethod
-    def build(cls, model: RatingModel, item_ids: Ints, by_row: Tallies) -> Self:
-        """`item_ids` names the model's rows, and `by_row.items` are those rows."""
-        biases = blend.standard_biases(*by_row, len(item_ids))
-        counts = np.bincount(by_row.items, by_row.repeats, len(item_ids)).astype(np.float64)
-        return cls._ordered(model, item_ids, blend.priors(counts, biases))
+    def fit(cls, lesson: Lesson, earlier: Mapping[str, Signal], off: Collection[str]) -> Self:
+        """Every signal that the data has something for, with the usual weights."""
+        names = [name for name in NAMES if name not in off]
+        fitted = {name: Signal.named(name).fit(lesson, earlier.get(name)) for name in names}
+        present = {name: signal for name, signal in fitted.items() if signal}
+        return cls.with_usual_weights(lesson.predictor, present)
 
     @classmethod
-    def blank(cls, rating: float = 0) -> Self:
-        """Knows no item, and predicts this one rating."""
-        nothing = np.zeros(0, np.float32)
-        model = RatingModel.of_biases(Levels(np.array([rating], np.float64)), nothing, np.zeros(0))
-        return cls._ordered(model, np.zeros(0, np.int32), nothing)
-
-    @classmethod
-    def from_tallies(cls, tallies: Tallies) -> Self:
-        """A recommender of biases and popularity alone, to serve until a model is trained."""
-        item_ids, rows = np.unique(tallies.items, return_inverse=True)
-        by_row = tallies._replace(items=rows.astype(np.int32))
-        distinct, which = np.unique(tallies.values, return_inverse=True)
-        counts = np.bincount(which, tallies.repeats).astype(np.int64)
-        levels = Levels.of(distinct, counts)
-        biases = LOGISTIC_SPREAD * blend.standard_biases(*by_row, len(item_ids))
-        model = RatingModel.of_biases(levels, levels.thresholds(distinct, counts), biases)
-        return cls.build(model, item_ids, by_row)
-
-    @classmethod
-    def _ordered(cls, model: RatingModel, item_ids: Ints, priors: Floats) -> Self:
-        order = np.argsort(-priors, kind="stable")
-        model = model.reordered(order)
-        factors = model.factorization.item_vectors[:, model.factorization.layout.factors]
-        reach = np.maximum.accumulate(np.linalg.norm(factors, axis=1)[::-1])[::-1].copy()
-        rows = np.full(item_ids.max(initial=0) + 2, len(order), np.int32)
-        rows[item_ids[order]] = np.arange(len(order))
-        return cls(model, item_ids[order], rows, priors[order], reach)
+    def with_usual_weights(cls, predictor: Predictor, signals: dict[str, Signal]) -> Self:
+        usual = [feature.usual for signal in signals.values() for feature in signal.FEATURES]
+        weights = np.tile(np.array(usual, np.float32), (len(blend.SITUATIONS), 1))
+        return cls(predictor, signals, weights)
 
     @property
-    def levels(self) -> Levels:
-        return self.model.levels
+    def features(self) -> list[Feature]:
+        return [feature for signal in self.signals.values() for feature in signal.FEATURES]
 
     @cached_property
-    def no_taste(self) -> Taste:
-        """That of a user of whom nothing is known."""
-        nothing = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int64)
-        return self.tastes(Histories(np.zeros(2, np.int64), *nothing, {}))[0]
+    def columns(self) -> dict[str, slice]:
+        """Where each signal's features lie."""
+        columns, first = {}, 0
+        for name, signal in self.signals.items():
+            columns[name] = slice(first, first := first + len(signal.FEATURES))
+        return columns
 
-    def fold_in(self, histories: Histories) -> Users:
-        return self.model.fold_in(histories._replace(items=self.rows_of(histories.items)))
+    @cached_property
+    def _weighed(self) -> set[str]:
+        return {name for name, columns in self.columns.items() if self.weights[:, columns].any()}
 
-    def tastes(self, histories: Histories) -> list[Taste]:
-        users, starts, tastes = self.fold_in(histories), histories.starts.tolist(), []
-        for user, query in enumerate(blend.taste_queries(users.parameters, self.model)):
-            seen = np.sort(histories.items[starts[user] : starts[user + 1]])
-            tastes.append(Taste(users.only(user), query.copy(), seen))
-        return tastes
+    def meaning(self, settings: Settings) -> Meaning:
+        return Meaning.of(settings, self.predictor.levels.values)
 
-    def top(self, taste: Taste, listable: Flags, k: int) -> tuple[Ints, Floats]:
-        """The best k items that are listable and that the user has not rated, and their scores."""
-        return scan.top_items(
-            taste.query,
-            self.model.factorization.item_vectors,
-            self.priors,
-            self.reach,
-            self.item_ids,
-            self.rows,
-            blend.UNRATED_PRIOR,
-            listable,
-            taste.seen,
-            k,
-        )
+    def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
+        signals = {name: signal.told_of(item_attributes) for name, signal in self.signals.items()}
+        return replace(self, signals=signals)
 
-    def expected_ratings(
-        self, taste: Taste, items: Ints, time: int, new_items: Mapping[int, Values]
-    ) -> Doubles:
-        pairs = Pairs(np.zeros(len(items), np.int32), items, np.full(len(items), time), new_items)
-        return self.levels.expected(self.chances_above(taste.user, pairs))
+    def tastes(self, activity: Activity, meaning: Meaning) -> list[Taste]:
+        interests, raters = meaning.interests(activity), self.predictor.fold_in(activity.ratings)
+        people = People(interests, activity.attributes, raters, self.predictor, meaning)
+        folded = {name: signal.fold_in(people) for name, signal in self.signals.items()}
+        return [
+            Taste(
+                raters.only(user),
+                {name: each[user] for name, each in folded.items() if each[user] is not None},
+                interests.items[own][interests.is_spent[own]],
+                own.stop - own.start,
+                int(interests.times[own.stop - 1]) if own.stop > own.start else UNTIMED,
+            )
+            for user, own in enumerate(people.spans)
+        ]
 
-    def chances_above(self, users: Users, pairs: Pairs) -> Floats:
-        """For each pair, the chance of a rating above each threshold. Id 0 is any unknown item."""
-        return self.model.chances_above(users, self._by_row(pairs))
+    def top(self, taste: Taste, scene: Scene, k: int) -> tuple[Ints, Floats]:
+        """The best k items that are listable and that the user has not spent, and their scores."""
+        items, features, situation = self.candidates(taste, scene, k)
+        if pins := scene.settings.pinned_weights:
+            usual = np.array([feature.usual for feature in self.features], np.float32)
+            own = {
+                name: usual[at] @ features[at] for name, at in self.columns.items() if name in pins
+            }
+            scores = blend.pinned(own, pins, scene.settings.pinned_by, len(items))
+        else:
+            scores = situation @ self.weights @ features
+        return best_of(scores, items, k)
 
-    def uncertainties(self, users: Users, pairs: Pairs) -> Doubles:
-        return self.model.uncertainties(users, self._by_row(pairs))
+    def candidates(self, taste: Taste, scene: Scene, k: int) -> Candidates:
+        """At least k of them, while k are left."""
+        is_free = scene.free_for(taste)
+        ask = Ask(scene.trends, scene.context, taste.pause(scene.at), is_free)
+        nominees, notes = [taste.spent[:0]], {}
+        off, pins = scene.settings.signals_off, scene.settings.pinned_weights
+        for name, own in taste.by_signal.items():
+            if name not in off and (pins.get(name) if pins else name in self._weighed):
+                signal = self.signals[name]
+                count = PINNED_NOMINEES if pins else signal.NOMINEES
+                found, notes[name] = signal.nominate(own, ask, count and max(count, k))
+                nominees.append(found)
+        items = np.concatenate(nominees)
+        if len(items) < k:  # No signal knows the rest, so the newest go first.
+            rest = np.flatnonzero(is_free)[::-1][: k - len(items)]
+            items = np.concatenate([items, rest], dtype=np.int32)
 
-    def placed_by_attributes(self, items: Ints) -> dict[int, int]:
-        """Those of these items whose predictions depend on their attributes, by place."""
-        if not self.model.item_attributes.encodings:
-            return {}
-        places = np.flatnonzero(self.rows_of(items) == len(self.item_ids))
-        return dict(zip(places.tolist(), items[places].tolist(), strict=True))
-
-    def rows_of(self, items: Ints) -> Ints:
-        return self.rows.take(items, mode="clip")
-
-    def _by_row(self, pairs: Pairs) -> Pairs:
-        return Pairs(pairs.raters, self.rows_of(pairs.items), pairs.times, pairs.new_items)
+        features = np.zeros((self.weights.shape[1], len(items)), np.float32)
+        for name, own in notes.items():
+            if own is not None:
+                self.signals[name].score(own, items, features[self.columns[name]])
+        return Candidates(items, features, blend.situation(taste.length, ask.pause))

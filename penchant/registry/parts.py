@@ -1,9 +1,10 @@
 """Nested records as named arrays, and back. Whatever is not an array is kept as JSON."""
 
 from dataclasses import is_dataclass
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from penchant.arrays import NamedArrays
@@ -13,28 +14,55 @@ Record = TypeVar("Record")
 
 def take_apart(name: str, record: object) -> NamedArrays:
     arrays: NamedArrays = {}
-    for field, kind in get_type_hints(type(record)).items():
+    for field, kind in _fields(type(record)).items():
         path, value = f"{name}.{field}", getattr(record, field)
         if _is_record(kind):
             arrays |= take_apart(path, value)
+        elif _is_family(kind):
+            arrays[path] = _as_json(list[str], list(value))
+            for member, own in value.items():
+                arrays |= take_apart(f"{path}.{member}", own)
         elif get_origin(kind) is np.ndarray:
             arrays[path] = value
         else:
-            arrays[path] = np.frombuffer(TypeAdapter(kind).dump_json(value), np.uint8)
+            arrays[path] = _as_json(kind, value)
     return arrays
 
 
 def put_together(name: str, record: type[Record], arrays: NamedArrays) -> Record:
     values = {}
-    for field, kind in get_type_hints(record).items():
+    for field, kind in _fields(record).items():
         path = f"{name}.{field}"
         if _is_record(kind):
             values[field] = put_together(path, kind, arrays)
+        elif _is_family(kind):
+            values[field] = {
+                member: put_together(f"{path}.{member}", get_args(kind)[1].named(member), arrays)
+                for member in _from_json(list[str], arrays[path])
+            }
         elif get_origin(kind) is np.ndarray:
             values[field] = arrays[path]
         else:
-            values[field] = TypeAdapter(kind).validate_json(arrays[path].tobytes())
+            values[field] = _from_json(kind, arrays[path])
     return record(**values)
+
+
+def _fields(record: type) -> dict[str, Any]:
+    kinds = get_type_hints(record)
+    return {field: kind for field, kind in kinds.items() if get_origin(kind) is not ClassVar}
+
+
+def _as_json(kind: Any, value: object) -> NDArray[np.uint8]:
+    return np.frombuffer(TypeAdapter(kind).dump_json(value), np.uint8)
+
+
+def _from_json(kind: Any, content: NDArray[np.uint8]) -> Any:
+    return TypeAdapter(kind).validate_json(content.tobytes())
+
+
+def _is_family(kind: Any) -> bool:
+    """A dict of records, whose base class finds each one's own class by its key."""
+    return get_origin(kind) is dict and hasattr(get_args(kind)[1], "named")
 
 
 def _is_record(kind: Any) -> bool:

@@ -77,20 +77,21 @@ def _as_json(values: Collection[str | int]) -> str:
     return orjson.dumps(list(values)).decode()
 
 
-def insert_columns(connection: Connection, statement: str, columns: Sequence[NDArray[Any]]) -> int:
-    """Run `statement`, its `{rows}` standing for these numeric columns. Returns rows changed."""
+def insert_columns(connection: Connection, statement: str, columns: Sequence[Any]) -> int:
+    """Run `statement`, its `{rows}` standing for these columns. Returns how many rows changed.
+
+    A column is an array of numbers, or a list of text.
+    """
     if connection.dialect.name != "sqlite":
-        arrays = ", ".join(f"%s::{_POSTGRES_TYPES[column.dtype.name]}[]" for column in columns)
-        numbers = (orjson.dumps(column, option=orjson.OPT_SERIALIZE_NUMPY) for column in columns)
-        literals = tuple(f"{{{listed[1:-1].decode()}}}" for listed in numbers)
-        rows = f"SELECT * FROM unnest({arrays})"
+        arrays, literals = zip(*map(_as_postgres_array, columns), strict=True)
+        rows = f"SELECT * FROM unnest({', '.join(arrays)})"
         return connection.exec_driver_sql(statement.format(rows=rows), literals).rowcount
 
     # SQLite takes many rows in one VALUES about twice as fast as one row at a time.
     width, changed = len(columns), 0
     cells: list[object] = [None] * (width * len(columns[0]))
     for offset, column in enumerate(columns):
-        cells[offset::width] = column.tolist()
+        cells[offset::width] = column if isinstance(column, list) else column.tolist()
     cursor, row = connection.connection.cursor(), f"({','.join('?' * width)})"
     for start in range(0, len(cells), width * _VALUES_PER_STATEMENT):
         piece = cells[start : start + width * _VALUES_PER_STATEMENT]
@@ -98,6 +99,14 @@ def insert_columns(connection: Connection, statement: str, columns: Sequence[NDA
         cursor.execute(statement.format(rows=rows), piece)
         changed += cursor.rowcount
     return changed
+
+
+def _as_postgres_array(column: Any) -> tuple[str, str]:
+    """The SQL for one parameter, and its value."""
+    listed = orjson.dumps(column, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    if isinstance(column, list):
+        return "ARRAY(SELECT json_array_elements_text(%s::json))", listed
+    return f"%s::{_POSTGRES_TYPES[column.dtype.name]}[]", f"{{{listed[1:-1]}}}"
 
 
 def read_columns(connection: Connection, query: str, row_type: str) -> list[NDArray[Any]]:

@@ -89,7 +89,7 @@ class Database:
         """After bulk writes PostgreSQL would go on planning for small tables for up to a minute."""
         if not self.file:
             with self._failing_clearly(), self.engine.begin() as connection:
-                connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) users, items, ratings")
+                connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) users, items, ratings, events")
 
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
         """One read straight through the driver, for the request path. Parameters are `?`."""

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from penchant.feedback import Dataset
+from sqlalchemy import Connection, func, select
+
+from penchant.activity import Corpus
 from penchant.settings import Settings
-from penchant.store import entities, imports, ratings, settings, tables
+from penchant.store import entities, events, imports, ratings, settings, tables
 from penchant.store.database import Database
 from penchant.store.transaction import Counters
 
 
 class Snapshot(NamedTuple):
-    data: Dataset
+    corpus: Corpus
     settings: Settings
     data_changes: int
 
@@ -23,7 +25,15 @@ def read(database: Database, on_wait: Callable[[], None]) -> Snapshot:
             if not imports.pending(connection):
                 users = entities.attributes_by_id(connection, tables.users)
                 items = entities.attributes_by_id(connection, tables.items)
-                data = Dataset(ratings.read_all(connection), users, items)
+                log = events.added_to(connection, ratings.read_all(connection))
                 changes = Counters.read(connection).data_changes
-                return Snapshot(data, settings.read(connection), changes)
+                return Snapshot(Corpus(log, users, items), settings.read(connection), changes)
         imports.finish(database, on_wait)
+
+
+def counts(connection: Connection) -> dict[str, int]:
+    """How many users, items, ratings and events are stored."""
+    return {
+        table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
+        for table in (tables.users, tables.items, tables.ratings, tables.events)
+    }

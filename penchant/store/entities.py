@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, upd
 
 from penchant.attributes import Description, Values
 from penchant.errors import NotFound, quoted
-from penchant.store import attribute_types, ids, overrides, ratings
+from penchant.store import attribute_types, events, ids, overrides, ratings
 from penchant.store.bulk import among, select_among
 from penchant.store.tables import deleted_items, items
 from penchant.store.transaction import Transaction
@@ -33,6 +33,13 @@ def attributes_by_id(
     if only is not None:
         query = query.where(among(connection, table.c.id, only))
     return {each: values for each, values in connection.execute(query) if values}
+
+
+def revised_items(connection: Connection, since: int, most: int) -> tuple[dict[int, Values], int]:
+    """The attributes of the items that were last changed after `since`, and the latest revision."""
+    query = select(items.c.id, items.c.attributes, items.c.revision).where(items.c.revision > since)
+    found = connection.execute(query.order_by(items.c.revision.desc()).limit(most)).all()
+    return {row.id: row.attributes for row in found}, found[0].revision if found else since
 
 
 def save(
@@ -80,9 +87,11 @@ def apply(
             row.update(hidden=description.hidden, hidden_by_sync=False)
         elif from_sync and row["hidden_by_sync"]:
             row.update(hidden=False, hidden_by_sync=False)
-    transaction.counters.data_changes += sum(
-        row["attributes"] != before[each]["attributes"] for each, row in after.items()
-    )
+    for each, row in after.items():
+        if row["attributes"] != before[each]["attributes"]:
+            transaction.counters.data_changes += 1
+            if table is items:
+                row["revision"] = transaction.counters.data_changes
     _rewrite(transaction, table, [row for each, row in after.items() if row != before[each]])
 
 
@@ -100,10 +109,12 @@ def erase(transaction: Transaction, table: Table, external_id: str) -> None:
     internal_id = get(transaction.connection, table, external_id)["id"]
     if table is items:
         ratings.remove(transaction, item=external_id)
+        events.remove(transaction, events.Which(item=external_id))
         transaction.execute(insert(deleted_items).values(digest=ids.digest(external_id)))
         transaction.change.items.add(internal_id)
     else:
         ratings.remove(transaction, user=external_id)
+        events.remove(transaction, events.Which(user=external_id))
         transaction.change.users.add(internal_id)
     transaction.execute(delete(table).where(table.c.id == internal_id))
     transaction.counters.id_epoch += 1

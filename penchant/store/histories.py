@@ -1,35 +1,44 @@
-"""Users' ratings and attributes, read on the request path."""
+"""Users' ratings, events and attributes, read on the request path."""
 
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
-from penchant.feedback import Histories
+from penchant.activity import Activity, Log
+from penchant.arrays import Ints, Longs
+from penchant.feedback import IdColumn, Ratings
+from penchant.store import bulk
 from penchant.store.database import Database
 
 # One row a user, not one a rating: each row costs the driver more than packing a rating does.
 # SQLite also prints a whole number several times faster than a float.
+_PACKED_BY_SQLITE = """
+    group_concat(item_id) || ' ' || group_concat(time) || ' ' || group_concat(arrival) || ' ' ||
+    group_concat(CASE CAST({0} AS integer) WHEN {0} THEN CAST({0} AS integer) ELSE {0} END)
+"""
 _ON_SQLITE = """
-    SELECT external_id, id, attributes, (
-        SELECT group_concat(item_id) || ' ' || group_concat(time) || ' ' || group_concat(
-            CASE CAST(rating AS integer) WHEN rating THEN CAST(rating AS integer) ELSE rating END
-        )
-        FROM ratings WHERE user_id = id
-    )
-    FROM users WHERE external_id IN (SELECT value FROM json_each(?))
+    SELECT external_id, id, attributes,
+        (SELECT {ratings} FROM ratings WHERE user_id = id),
+        (SELECT {events} || ';' || group_concat(type) FROM events WHERE user_id = id)
+    FROM users WHERE {key} IN (SELECT value FROM json_each(?))
+"""
+_PACKED_BY_POSTGRES = """
+    string_agg(int4send(item_id) || float8send({0}) || int8send(time) || int8send(arrival), '')
 """
 _ON_POSTGRES = """
-    SELECT external_id, id, attributes::text, (
-        SELECT string_agg(int4send(item_id) || float8send(rating) || int8send(time), '')
-        FROM ratings WHERE user_id = id
-    )
-    FROM users WHERE external_id = ANY(ARRAY(SELECT json_array_elements_text(?::json)))
+    SELECT external_id, id, attributes::text,
+        (SELECT {ratings} FROM ratings WHERE user_id = id),
+        (
+            SELECT {events} || convert_to(';' || string_agg(type, ','), 'UTF8')
+            FROM events WHERE user_id = id
+        )
+    FROM users WHERE {key} = ANY(ARRAY(SELECT json_array_elements_text(?::json)::{kind}))
 """
-_AS_SENT = np.dtype(">i4,>f8,>i8")
+_AS_SENT = np.dtype(">i4,>f8,>i8,>i8")
 
 
 class Found(NamedTuple):
@@ -37,32 +46,71 @@ class Found(NamedTuple):
 
     external_ids: list[str]
     internal_ids: list[int]
-    histories: Histories
+    activity: Activity
 
 
 def read(database: Database, users: Collection[str]) -> Found:
-    query, parse = (_ON_SQLITE, _from_text) if database.file else (_ON_POSTGRES, _from_bytes)
-    found = database.fetch(query, [orjson.dumps(list(users)).decode()])
-    counts, (items, values, times) = parse([row[3] for row in found])
-    histories = Histories(
-        np.array([0, *accumulate(counts)]),
-        np.array(items, np.int32),
-        np.array(values, np.float64),
-        np.array(times, np.int64),
-        {place: orjson.loads(row[2]) for place, row in enumerate(found) if row[2] != "{}"},
+    return _read(database, "external_id", users)
+
+
+def read_by_id(database: Database, users: Collection[int]) -> Activity:
+    return _read(database, "id", users).activity
+
+
+def latest_times(database: Database) -> tuple[Ints, Longs]:
+    """Users, and when they last rated or acted, latest first. One user may stand twice."""
+    query = """
+        SELECT user_id, max(time) FROM ratings GROUP BY user_id
+        UNION ALL SELECT user_id, max(time) FROM events GROUP BY user_id
+    """
+    with database.reading() as connection:
+        users, times = bulk.read_columns(connection, query, "i4,i8")
+    order = np.argsort(-times)
+    return users[order], times[order]
+
+
+@cache
+def _query(is_embedded: bool, key: str) -> str:
+    query, packed = (
+        (_ON_SQLITE, _PACKED_BY_SQLITE) if is_embedded else (_ON_POSTGRES, _PACKED_BY_POSTGRES)
     )
-    return Found([row[0] for row in found], [row[1] for row in found], histories)
+    kind = "integer" if key == "id" else "text"
+    ratings, events = packed.format("rating"), packed.format("value")
+    return query.format(ratings=ratings, events=events, key=key, kind=kind)
 
 
-def _from_text(packed: list[str | None]) -> tuple[list[int], list[Any]]:
-    counts = [each.count(",") // 3 + 1 if each else 0 for each in packed]
+def _read(database: Database, key: str, users: Collection[Any]) -> Found:
+    found = database.fetch(_query(bool(database.file), key), [orjson.dumps(list(users)).decode()])
+    user_ids, parse = [row[1] for row in found], _from_text if database.file else _from_bytes
+    counts, (items, values, times, arrivals) = parse([row[3] for row in found])
+    raters = np.array(user_ids, np.int32).repeat(counts)
+    log = Log.of_ratings(Ratings(raters, items, values, times), arrivals)
+    if any(row[4] for row in found):
+        mark = ";" if database.file else b";"
+        packed = [row[4].rpartition(mark) if row[4] else (None, None, None) for row in found]
+        names = [each if database.file else each.decode() for _, _, each in packed if each]
+        more, columns = parse([each for each, _, _ in packed])
+        actors = np.array(user_ids, np.int32).repeat(more)
+        log = log.with_events([actors, *columns], IdColumn.of(",".join(names).split(",")))
+        places = np.tile(np.arange(len(found)), 2).repeat(counts + more)
+        log = log.at(np.argsort(places, kind="stable"))
+        counts = [sum(both) for both in zip(counts, more, strict=True)]
+    attributes = {place: orjson.loads(row[2]) for place, row in enumerate(found) if row[2] != "{}"}
+    activity = Activity(np.array([0, *accumulate(counts)]), log, attributes)
+    return Found([row[0] for row in found], user_ids, activity)
+
+
+def _from_text(packed: list[Any]) -> tuple[list[int], list[Any]]:
+    counts = [each.count(",") // 4 + 1 if each else 0 for each in packed]
     columns = [each.split(" ") for each in packed if each]
-    items, times, values = (",".join([each[at] for each in columns]) for at in range(3))
+    items, times, arrivals, values = (",".join([each[at] for each in columns]) for at in range(4))
     whole = partial(np.fromstring, dtype=np.int64, sep=",")  # It is slow on floats.
-    return counts, [whole(items), orjson.loads(f"[{values}]"), whole(times)]
+    numbers = np.array(orjson.loads(f"[{values}]"), np.float64)
+    return counts, [whole(items).astype(np.int32), numbers, whole(times), whole(arrivals)]
 
 
-def _from_bytes(packed: list[bytes | None]) -> tuple[list[int], list[Any]]:
+def _from_bytes(packed: list[Any]) -> tuple[list[int], list[Any]]:
     table = np.frombuffer(b"".join(filter(None, packed)), _AS_SENT)
     counts = [len(each or b"") // _AS_SENT.itemsize for each in packed]
-    return counts, [table["f0"], table["f1"], table["f2"]]
+    kinds = np.int32, np.float64, np.int64, np.int64
+    return counts, [table[f"f{place}"].astype(kind) for place, kind in enumerate(kinds)]

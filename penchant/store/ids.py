@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection
 
 import numpy as np
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from penchant.arrays import Ints
 from penchant.feedback import IdColumn
@@ -36,6 +36,24 @@ def create(transaction: Transaction, table: Table, external_ids: Collection[str]
     if created:
         insert_numbered(transaction.connection, table, last + 1, external_ids)
     return created
+
+
+def about(feedback: Table, user: str | None, item: str | None) -> list[ColumnElement[bool]]:
+    """Conditions for the ratings, or the events, of this user and this item."""
+
+    def id_of(table: Table, external_id: str) -> ColumnElement[int]:
+        own = table.alias()
+        return select(own.c.id).where(own.c.external_id == external_id).scalar_subquery()
+
+    conditions = []
+    if item is not None:
+        conditions.append(feedback.c.item_id == id_of(tables.items, item))
+    if user is not None:
+        conditions.append(feedback.c.user_id == id_of(tables.users, user))
+    elif item is not None:
+        # Naming every user lets the primary key stand in for an index by item.
+        conditions.append(feedback.c.user_id.in_(select(tables.users.alias().c.id)))
+    return conditions
 
 
 def digest(external_id: str) -> str:

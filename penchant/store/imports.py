@@ -18,8 +18,9 @@ from penchant import times
 from penchant.arrays import Longs
 from penchant.attributes import Description
 from penchant.errors import Conflict
+from penchant.events import NewEvents
 from penchant.feedback import IdColumn, NewRatings
-from penchant.store import entities, ids, ratings, tables
+from penchant.store import entities, events, ids, ratings, tables
 from penchant.store.database import Database
 from penchant.store.overrides import Overrides
 from penchant.store.tables import import_chunks, import_overrides, imports
@@ -36,6 +37,7 @@ _UNCOMMITTED = import_chunks.c.import_id.not_in(select(imports.c.id))
 
 class ChunkKind(StrEnum):
     RATINGS = "ratings"
+    EVENTS = "events"
     USERS = "users"
     ITEMS = "items"
     SYNCED_ITEMS = "synced items"
@@ -66,6 +68,10 @@ def _unpack_ratings(payload: bytes) -> tuple[NewRatings, Longs]:
     return NewRatings(users, items, rows["rating"], rows["time"]), rows["place"].astype(np.int64)
 
 
+def events_chunk(new: NewEvents, places_in_file: list[int]) -> Chunk:
+    return Chunk(ChunkKind.EVENTS, orjson.dumps([new, places_in_file]))
+
+
 def descriptions_chunk(kind: ChunkKind, descriptions: list[Description]) -> Chunk:
     return Chunk(kind, orjson.dumps(descriptions))
 
@@ -92,12 +98,14 @@ def _write_chunks(database: Database, rows: list[dict[str, object]]) -> None:
         connection.execute(insert(import_chunks), rows)
 
 
-def commit(transaction: Transaction, import_id: str, chunk_count: int, row_count: int) -> None:
+def commit(transaction: Transaction, import_id: str, chunk_count: int, row_count: int) -> int:
+    """Returns the arrival number of the file's first row."""
     if _chunks_left(transaction.connection, [import_id]) != chunk_count:
         raise Conflict("The import took so long that its staged rows expired; nothing was written.")
+    first_arrival = transaction.counters.take_arrivals(row_count)
     if chunk_count:
-        first_arrival = transaction.counters.take_arrivals(row_count)
         transaction.execute(insert(imports).values(id=import_id, first_arrival=first_arrival))
+    return first_arrival
 
 
 def discard(database: Database, import_id: str) -> None:
@@ -160,12 +168,28 @@ def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
         if len(standing := overrides.standing_ratings(new)) < len(new):
             new, places = new.at(standing), places[standing]
         ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
+    elif chunk.kind == ChunkKind.EVENTS:
+        _apply_events(transaction, chunk.payload, oldest.first_arrival, overrides, mentions)
     else:
         _apply_descriptions(transaction, Chunk._make(chunk), overrides)
     if transaction.connection.scalar(select(next_number)) is None:
         transaction.execute(delete(imports).where(imports.c.id == oldest.id))
         transaction.execute(delete(import_overrides).where(~select(imports).exists()))
     return True
+
+
+def _apply_events(
+    transaction: Transaction,
+    payload: bytes,
+    first_arrival: int,
+    overrides: Overrides,
+    mentions: ids.Mentions,
+) -> None:
+    columns, places = orjson.loads(payload)
+    new, arrivals = NewEvents(**columns), first_arrival + np.array(places, np.int64)
+    if len(standing := overrides.standing_events(new)) < len(new):
+        new, arrivals = new.at(standing), arrivals[standing]
+    events.apply(transaction, new, arrivals, mentions)
 
 
 def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overrides) -> None:

@@ -7,12 +7,14 @@ that by their times; deletions and attributes are noted here.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from sqlalchemy import Connection, Table, insert, select
 
 from penchant.arrays import Longs
 from penchant.attributes import Description
+from penchant.events import NewEvents
 from penchant.feedback import NewRatings
 from penchant.store import tables
 from penchant.store.transaction import Transaction
@@ -26,6 +28,11 @@ def note_erased(transaction: Transaction, table: Table, external_id: str) -> Non
 
 def note_unrated(transaction: Transaction, user: str, item: str) -> None:
     _note(transaction, [("unrated", user, item)])
+
+
+def note_undone(transaction: Transaction, *which: str) -> None:
+    """The events of a user and an item, and of a type and an id unless those are empty."""
+    _note(transaction, [("undone", *which)])
 
 
 def note_described(
@@ -57,12 +64,26 @@ class Overrides:
         if not self._notes:
             return np.arange(len(new))
         is_deleted = [
-            ("erased", "users", user) in self._notes
-            or ("erased", "items", item) in self._notes
-            or ("unrated", user, item) in self._notes
+            self._is_erased(user, item) or ("unrated", user, item) in self._notes
             for user, item in zip(new.users.spelled_out(), new.items.spelled_out(), strict=True)
         ]
         return np.flatnonzero(np.logical_not(is_deleted))
+
+    def standing_events(self, new: NewEvents) -> list[int]:
+        if not self._notes:
+            return list(range(len(new)))
+        rows = enumerate(zip(new.users, new.items, new.types, new.ids, strict=True))
+        return [
+            row
+            for row, (user, item, kind, event_id) in rows
+            if not self._is_erased(user, item)
+            and self._notes.isdisjoint(
+                ("undone", user, item, *own) for own in product((kind, ""), (event_id or "", ""))
+            )
+        ]
+
+    def _is_erased(self, user: str, item: str) -> bool:
+        return not self._notes.isdisjoint([("erased", "users", user), ("erased", "items", item)])
 
     def has_set_hidden(self, item: str) -> bool:
         return ("hidden", item) in self._notes

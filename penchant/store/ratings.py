@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_
+from sqlalchemy import Connection, delete, select, tuple_
 
+from penchant.activity import Log
 from penchant.arrays import Longs
 from penchant.errors import InvalidRow
 from penchant.feedback import NewRatings, Ratings, Tallies, latest_of_each_pair
@@ -27,7 +28,7 @@ _UPSERT = """
 
 class Outcome(NamedTuple):
     accepted: int
-    duplicates: int = 0  # rows that another row of the same write overrode
+    duplicates: int = 0  # ratings that the same write overrode, or events that were stored already
     dropped: int = 0  # rows about deleted items
 
 
@@ -67,7 +68,7 @@ def apply(
 
 
 def remove(transaction: Transaction, *, user: str | None = None, item: str | None = None) -> None:
-    doomed = delete(ratings).where(*_about(user, item)).returning(ratings.c.user_id)
+    doomed = delete(ratings).where(*ids.about(ratings, user, item)).returning(ratings.c.user_id)
     raters = transaction.execute(doomed).scalars().all()
     transaction.counters.data_changes += len(raters)
     transaction.change.users.update(raters)
@@ -83,42 +84,19 @@ def page(
         select(users.c.external_id, items.c.external_id, ratings.c.rating, ratings.c.time, *pair)
         .join_from(ratings, users, users.c.id == ratings.c.user_id)
         .join(items, items.c.id == ratings.c.item_id)
-        .where(*_about(user, item), tuple_(*pair) > after)
+        .where(*ids.about(ratings, user, item), tuple_(*pair) > after)
         .order_by(*pair)
         .limit(limit)
     )
     return [StoredRating(*row) for row in found]
 
 
-def _about(user: str | None, item: str | None) -> list[ColumnElement[bool]]:
-    def id_of(table: Table, external_id: str) -> ColumnElement[int]:
-        own = table.alias()
-        return select(own.c.id).where(own.c.external_id == external_id).scalar_subquery()
-
-    conditions = []
-    if item is not None:
-        conditions.append(ratings.c.item_id == id_of(items, item))
-    if user is not None:
-        conditions.append(ratings.c.user_id == id_of(users, user))
-    elif item is not None:
-        # Naming every user lets the primary key stand in for an index by item.
-        conditions.append(ratings.c.user_id.in_(select(users.alias().c.id)))
-    return conditions
-
-
-def read_all(connection: Connection) -> Ratings:
-    query = "SELECT user_id, item_id, rating, time FROM ratings"
-    return Ratings(*bulk.read_columns(connection, query, "i4,i4,f8,i8"))
+def read_all(connection: Connection) -> Log:
+    query = "SELECT user_id, item_id, rating, time, arrival FROM ratings"
+    *columns, arrivals = bulk.read_columns(connection, query, "i4,i4,f8,i8,i8")
+    return Log.of_ratings(Ratings(*columns), arrivals)
 
 
 def tallies(connection: Connection) -> Tallies:
     query = "SELECT item_id, rating, count(*) FROM ratings GROUP BY item_id, rating"
     return Tallies(*bulk.read_columns(connection, query, "i4,f8,i8"))
-
-
-def counts(connection: Connection) -> dict[str, int]:
-    """How many users, items and ratings are stored."""
-    return {
-        table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
-        for table in (users, items, ratings)
-    }

@@ -1,6 +1,6 @@
 """Emptying one kind of data, after a wrong import."""
 
-from sqlalchemy import Table, delete, func, select
+from sqlalchemy import ColumnElement, Table, delete, func, select
 
 from penchant.errors import Conflict
 from penchant.store import jobs, tables
@@ -12,8 +12,8 @@ def empty(transaction: Transaction, table: Table) -> int:
     if transaction.execute(select(tables.imports)).first():
         raise Conflict("An import is being applied; try again when it has finished.")
     count: int = transaction.execute(select(func.count()).select_from(table)).scalar_one()
-    if table is tables.ratings:
-        _empty_ratings(transaction)
+    if table in (tables.ratings, tables.events):
+        _empty_feedback(transaction, table)
     else:
         _empty_descriptions(transaction, table)
     transaction.counters.id_epoch += 1
@@ -22,31 +22,32 @@ def empty(transaction: Transaction, table: Table) -> int:
     return count
 
 
-def _empty_ratings(transaction: Transaction) -> None:
-    """The scale, the models, and the users and items that were only mentioned go too."""
+def _empty_feedback(transaction: Transaction, table: Table) -> None:
+    """The models go too, and so do the users and items that nothing else mentions."""
     for job in jobs.unfinished(transaction.connection):
         jobs.cancel(transaction, job.id)
-    users, items, settings = tables.users, tables.items, tables.settings
-    for statement in (
-        delete(tables.ratings),
-        delete(tables.model_versions),
-        delete(settings).where(settings.c.name == "scale"),
-        delete(users).where(~users.c.described),
-        delete(items).where(~items.c.described),
-    ):
-        transaction.execute(statement)
+    transaction.execute(delete(table))
+    transaction.execute(delete(tables.model_versions))
+    if table is tables.ratings:
+        transaction.execute(delete(tables.settings).where(tables.settings.c.name == "scale"))
+    for owner in (tables.users, tables.items):
+        transaction.execute(delete(owner).where(~owner.c.described, _is_unmentioned(owner)))
+
+
+def _is_unmentioned(table: Table) -> ColumnElement[bool]:
+    column = "item_id" if table is tables.items else "user_id"
+    mentioned = (select(each.c[column]) for each in (tables.ratings, tables.events))
+    return table.c.id.in_(select(table.alias().c.id).except_(*mentioned))
 
 
 def _empty_descriptions(transaction: Transaction, table: Table) -> None:
-    """Whatever has ratings stays, as if it had only been mentioned."""
-    owner = tables.ratings.c.item_id if table is tables.items else tables.ratings.c.user_id
+    """Whatever has ratings or events stays, as if it had only been mentioned."""
     blank = {"attributes": {}, "described": False}
     if table is tables.items:
         blank |= {"hidden": False, "hidden_by_sync": False}
-    unrated = select(table.alias().c.id).except_(select(owner))
     types = tables.attribute_types
     for statement in (
-        delete(table).where(table.c.id.in_(unrated)),
+        delete(table).where(_is_unmentioned(table)),
         table.update().values(**blank),
         delete(types).where(types.c.owner == table.name),
     ):

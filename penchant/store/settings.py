@@ -22,7 +22,7 @@ def change(transaction: Transaction, wanted: Settings) -> Settings:
     if "scale" in wanted.model_fields_set and not all(map(wanted.scale.holds, current.scale)):
         _check_narrowing(transaction.connection, wanted.scale)
     stored = current.model_dump(exclude_unset=True)
-    for name, value in wanted.model_dump(exclude_unset=True).items():
+    for name, value in current.changed(wanted).model_dump(exclude_unset=True).items():
         if stored.get(name) != value:
             transaction.execute(delete(settings).where(settings.c.name == name))
             transaction.execute(insert(settings).values(name=name, value=json.dumps(value)))

@@ -73,6 +73,8 @@ items = Table(
     _flag("described"),
     _flag("hidden"),
     _flag("hidden_by_sync"),
+    # The count of data changes when its attributes last changed.
+    Column("revision", BigInteger, nullable=False, server_default="0", index=True),
 )
 
 # Hashes of deleted items' ids, so that late feedback cannot bring them back.
@@ -91,6 +93,24 @@ ratings = Table(
     _required("rating", Double),
     _required("time", BigInteger),
     _required("arrival", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# `key` is a hash of the event's id or of its content, or else minus its arrival.
+events = Table(
+    "events",
+    metadata,
+    _key("user_id"),
+    _key("item_id"),
+    _key("type", Text),
+    _key("key", BigInteger),
+    _required("value", Double),
+    _required("time", BigInteger),
+    _required("arrival", BigInteger),
+    Column("event_id", Text),
+    Column("session", Text),
+    Column("context", Text),
+    Column("recommendation", Text),
     sqlite_with_rowid=False,
 )
 
@@ -144,6 +164,8 @@ model_versions = Table(
     _required("manifest", JSON),
     _required("metrics", JSON),
     _required("ratings", BigInteger),
+    _required("events", BigInteger),
+    _required("data_changes", BigInteger),  # the counter when its data was read
     _flag("active"),
     _flag("pinned"),
 )

@@ -28,7 +28,7 @@ class Counters:
     job: int
     version: int
     key: int
-    data_changes: int  # to whatever a retrain reads: ratings, attributes and its settings
+    data_changes: int  # to whatever a retrain reads: feedback, attributes and its settings
     id_epoch: int  # rises whenever an id is deleted or freed, and remembered ids go stale
 
     @classmethod

@@ -21,6 +21,8 @@ class Version:
     manifest: Manifest
     metrics: dict[str, Any]
     ratings: int
+    events: int
+    data_changes: int
     active: bool
     pinned: bool
 
@@ -37,11 +39,14 @@ def add(
     manifest: Manifest,
     metrics: dict[str, Any],
     ratings: int,
+    events: int,
+    data_changes: int,
 ) -> int:
     """Record a new version, and serve it unless an older one is pinned."""
     transaction.counters.version += 1
     number, columns = transaction.counters.version, model_versions.c
-    version = Version(number, times.now(), manifest, metrics, ratings, active=False, pinned=False)
+    learned = ratings, events, data_changes
+    version = Version(number, times.now(), manifest, metrics, *learned, active=False, pinned=False)
     transaction.execute(insert(model_versions).values(**asdict(version)))
     outdated = columns.version <= number - KEPT_VERSIONS
     transaction.execute(delete(model_versions).where(outdated, ~columns.pinned))

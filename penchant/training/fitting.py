@@ -1,4 +1,4 @@
-"""One retrain's mathematics: tune on some of the ratings, then fit to all of them."""
+"""Fitting the rating model: tune on some of the ratings, then fit to all of them."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -12,14 +12,14 @@ from penchant.arrays import Floats, Ints
 from penchant.attributes import Values
 from penchant.errors import UnusableModel
 from penchant.evaluation import baselines, measures, splits
-from penchant.feedback import Dataset, Ratings, Tallies
+from penchant.feedback import Dataset, Ratings
 from penchant.models.calibration import Calibration
-from penchant.models.grouping import Grouped
+from penchant.models.grouping import Grouped, Rows
 from penchant.models.losses import Loss
 from penchant.models.mmmf.solver import Solver
 from penchant.models.rating_model import Pairs
 from penchant.models.timing import Timing
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.predictor import Predictor
 from penchant.settings import TrainingSettings
 from penchant.training import assembly, attributes, selection
 from penchant.training.problem import Plan, Problem
@@ -32,7 +32,7 @@ FEWEST_TO_JUDGE = 200
 MOST_TO_JUDGE = 20_000
 COLLAPSE = 1.1  # times the error of always predicting the mean
 LEEWAY = 0.01  # of the range of the ratings
-WARM_SWEEPS = 4
+WARM_SWEEPS, ROUGH_SWEEPS = 4, 5
 GIBBS_SWEEPS, GIBBS_SWEEPS_TO_CALIBRATE = 200, 50
 
 Report = Callable[[str, float], None]
@@ -42,7 +42,7 @@ Report = Callable[[str, float], None]
 class Trained:
     """Also a warm start for the next retrain."""
 
-    recommender: Recommender
+    predictor: Predictor
     plan: Plan
     metrics: dict[str, Any]
 
@@ -69,6 +69,28 @@ def fit(
     return _fit(data, settings, random, report, None)
 
 
+def fit_alike(data: Dataset, trained: Trained, random: np.random.Generator) -> Predictor:
+    """A quick model with the choices that tuning made for `trained`, but none of its vectors."""
+    problem, items = _problem(data, trained.plan)
+    problem = replace(problem, levels=trained.predictor.levels)
+    solver = problem.solve(trained.plan, random, ROUGH_SWEEPS)
+    model = assembly.assemble(problem, trained.plan, solver, random)
+    return Predictor.build(replace(model, calibration=trained.predictor.model.calibration), items)
+
+
+def _problem(data: Dataset, plan: Plan | None) -> tuple[Problem, Rows]:
+    (users, raters), (items, rated) = Rows.of(data.ratings.users), Rows.of(data.ratings.items)
+    problem = Problem.of(
+        Grouped.of(
+            replace(data.ratings, users=raters, items=rated), len(users.ids), len(items.ids)
+        ),
+        _by_row(data.user_attributes, users.ids),
+        _by_row(data.item_attributes, items.ids),
+        plan.user_attributes + plan.item_attributes if plan else None,
+    )
+    return problem, items
+
+
 def _fit(
     data: Dataset,
     settings: TrainingSettings,
@@ -76,30 +98,20 @@ def _fit(
     report: Report,
     previous: Trained | None,
 ) -> Trained:
-    (user_ids, users), (item_ids, items) = (
-        _to_rows(data.ratings.users),
-        _to_rows(data.ratings.items),
-    )
-    ratings = replace(data.ratings, users=users, items=items)
-    problem = Problem.of(
-        Grouped.of(ratings, len(user_ids), len(item_ids)),
-        _by_row(data.user_attributes, user_ids),
-        _by_row(data.item_attributes, item_ids),
-        previous.plan.user_attributes + previous.plan.item_attributes if previous else None,
-    )
-    if previous and not previous.recommender.levels.resemble(problem.levels):
+    problem, items = _problem(data, previous.plan if previous else None)
+    if previous and not previous.predictor.levels.resemble(problem.levels):
         raise UnusableModel("The levels have changed.")
 
     gibbs_sweeps = GIBBS_SWEEPS if settings.rating_model == "bayes" else 0
     tuning_share = 0.02 if previous else 0.3 if gibbs_sweeps else 0.8
     if previous:
         problem, tuned = (
-            replace(problem, levels=previous.recommender.levels),
-            _inherit(previous, item_ids),
+            replace(problem, levels=previous.predictor.levels),
+            _inherit(previous, items.ids),
         )
     else:
-        tuned = _tune(problem, settings, random, _stage(report, "tuning", 0, tuning_share))
-    progress = _stage(report, "fitting", tuning_share, 1)
+        tuned = _tune(problem, settings, random, stage(report, "tuning", 0, tuning_share))
+    progress = stage(report, "fitting", tuning_share, 1)
     solver = problem.solver(tuned.plan)
     solver.start_from(tuned.item_vectors)
     solver.reseed(random)
@@ -111,17 +123,16 @@ def _fit(
     model = assembly.assemble(problem, tuned.plan, solver, random, gibbs_sweeps, progress)
     model = assembly.finished(model, problem, tuned.calibration, tuned.effect_weights)
 
-    tallies = Tallies(items, ratings.values, np.ones(len(items), np.int64))
     metrics = tuned.metrics | {
-        "ratings": len(ratings),
-        "users": len(user_ids),
-        "items": len(item_ids),
+        "ratings": len(data.ratings),
+        "users": len(problem.grouped.user_counts),
+        "items": len(items.ids),
         "rating_model": settings.rating_model,
         "lambda": tuned.plan.recipe.strength,
         "ignored_attributes": settings.ignored_attributes,
         "singular_values": singular_values,
     }
-    return Trained(Recommender.build(model, item_ids, tallies), tuned.plan, metrics)
+    return Trained(Predictor.build(model, items), tuned.plan, metrics)
 
 
 def _tune(
@@ -182,20 +193,17 @@ def _untuned(
 
 
 def _inherit(previous: Trained, item_ids: Ints) -> _Tuned:
-    model = previous.recommender.model
-    vectors = model.factorization.item_vectors[previous.recommender.rows_of(item_ids)]
+    model = previous.predictor.model
+    vectors = model.factorization.item_vectors[previous.predictor.rows[item_ids]]
     return _Tuned(previous.plan, vectors, model.calibration, model.timing.weights, previous.metrics)
 
 
-def _stage(report: Report, name: str, begun: float, done: float) -> Callable[[float], None]:
+def stage(report: Report, name: str, begun: float, done: float) -> Callable[[float], None]:
     return lambda share: report(name, begun + share * (done - begun))
 
 
-def _to_rows(ids: Ints) -> tuple[Ints, Ints]:
-    """The distinct ids in order, and each given id's row among them."""
-    is_present = np.bincount(ids) > 0
-    rows = np.cumsum(is_present, dtype=np.int32) - 1
-    return np.flatnonzero(is_present).astype(np.int32), rows[ids]
+def part(report: Report, begun: float, done: float) -> Report:
+    return lambda name, share: stage(report, name, begun, done)(share)
 
 
 def _by_row(by_id: Mapping[int, Values], ids: Ints) -> dict[int, Values]:

@@ -9,6 +9,7 @@ READ = {"GET /recommend/{user}", "POST /predict", "GET /items", "GET /items/{ite
 READ |= {"GET /attributes", "GET /status", "GET /metrics"}
 WRITE = {"POST /ratings", "DELETE /ratings", "GET /ratings", "POST /items", "POST /users"}
 WRITE |= {"PATCH /items/{item}", "PATCH /users/{user}"}
+WRITE |= {"POST /events", "DELETE /events", "GET /events"}
 
 
 def new_key(database, role):
@@ -31,13 +32,15 @@ def test_every_route_against_every_role(api, database):
     ]:
         for route in routes:
             method, path = re.sub(r"\{\w+\}", "1", route).split()
-            query = "?user=1" if route == "GET /ratings" else ""
+            query = "?user=1" if route in ("GET /ratings", "GET /events") else ""
             status = api.request(method, path + query, headers=headers).status_code
             assert status not in (401, 403, 500) if route in allowed else status == refusal, route
 
 
-def test_other_users_ratings_need_admin(api, database):
-    assert api.get("/ratings?item=1", headers=new_key(database, Role.WRITE)).status_code == 403
+def test_other_users_feedback_needs_admin(api, database):
+    headers = new_key(database, Role.WRITE)
+    for kind in ("ratings", "events"):
+        assert api.get(f"/{kind}?item=1", headers=headers).status_code == 403
 
 
 def test_keys_are_stored_hashed_and_revoked_at_once(api, database):
@@ -92,6 +95,6 @@ def test_every_example_body_is_accepted(api):
         if "requestBody" in operation
         for example in operation["requestBody"]["content"]["application/json"]["schema"]["examples"]
     ]
-    assert len(examples) == 8
+    assert len(examples) == 9
     for method, path, example in sorted(examples, key=lambda each: each[0] != "post"):
         api.ok(method, path, example)

@@ -58,6 +58,7 @@ def test_before_any_model_the_list_is_the_popular_one(api):
 
 def test_a_large_stand_in_is_recounted_in_the_background(api, monkeypatch):
     monkeypatch.setattr(stand_in, "CHEAP_COUNT", 0)
+    api.ok("PATCH", "/settings", {"signals_off": ["trends"]})
     api.rate(*((user, item, 4) for item, fans in (("a", 10), ("b", 9)) for user in range(fans)))
     assert api.top("stranger") == ["a", "b"]
     api.rate(*((user, "b", 4) for user in range(12)))
@@ -153,8 +154,11 @@ def test_unknown_ids_fall_back_on_biases(api, is_trained):
 def test_the_shortcut_and_the_route_agree(api):
     api.rate(*two_camps())
     api.train()
+    eventually(lambda: api.app_state["service"].trends.is_current)
     short, long = (api.get(f"/recommend/horror-fan-1?k={k}").json() for k in ("3", "03"))
     assert short.pop("id") != long.pop("id")
+    for each in short["items"]:  # The time of day moves a prediction a little.
+        each["predicted_rating"] = pytest.approx(each["predicted_rating"])
     assert short == long
     for query in ("k=0", "k=1001", "k=x", "count=3"):
         assert api.get(f"/recommend/u?{query}").status_code == 422
@@ -165,7 +169,7 @@ def test_promises_hold_through_random_writes(api, start_api, monkeypatch):
     """With a change log and a user cache so small that both keep overflowing."""
     monkeypatch.setattr(transaction, "KEPT_CHANGES", 2)
     monkeypatch.setattr(transaction, "_TRIM_EVERY", 1)
-    monkeypatch.setattr(tastes, "MOST_BYTES", 4000)
+    monkeypatch.setattr(tastes, "MOST_BYTES", 13_000)
     other, chance = start_api(), random.Random(0)
     existing, hidden, deleted, rated = set(), set(), set(), set()
     for step in range(150):

@@ -6,12 +6,15 @@ import threading
 import numpy as np
 import pytest
 
-from app.live import tastes
+from app.live.served import Served
 from app.live.shared_run import SharedRun
 from app.live.writer import Writer
 from penchant.errors import InvalidRow, Unavailable
 from penchant.feedback import IdColumn, NewRatings
+from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
+from penchant.ranking.warming import warm_kernels
+from penchant.settings import Settings
 from penchant.store import histories, ratings
 from tests.support.in_process import import_text
 
@@ -45,7 +48,7 @@ def test_callers_give_up_on_a_run_that_hangs():
 
 def test_a_history_that_changed_while_it_was_read_is_not_cached(database, monkeypatch):
     import_text(database, "u,a,5")
-    assert Recommender.blank().no_taste  # Compiles, as a service does before its first request.
+    warm_kernels()
     was_read, may_return, read = threading.Event(), threading.Event(), histories.read
 
     def slow_read(*arguments):
@@ -55,13 +58,15 @@ def test_a_history_that_changed_while_it_was_read_is_not_cached(database, monkey
         return found
 
     async def scenario():
-        cache = tastes.Tastes(database, Recommender.blank())
+        cache = Served(
+            database, Settings(), Recommender.with_usual_weights(Predictor.blank(), {})
+        ).tastes
         first = asyncio.create_task(cache.get("u"))
         await asyncio.to_thread(was_read.wait)
         import_text(database, "u,b,5")
         cache.forget({1})
         may_return.set()
-        return len((await first).seen), len((await cache.get("u")).seen)
+        return (await first).length, (await cache.get("u")).length
 
     monkeypatch.setattr(histories, "read", slow_read)
     assert asyncio.run(scenario()) == (1, 2)

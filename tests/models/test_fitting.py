@@ -13,7 +13,7 @@ from penchant.feedback import Dataset
 from penchant.models.calibration import KNOTS
 from penchant.models.levels import Levels
 from penchant.models.mmmf.solver import Solver
-from penchant.ranking.recommender import Recommender
+from penchant.ranking.predictor import Predictor
 from penchant.registry import parts
 from penchant.settings import TrainingSettings
 from penchant.training import calibrating
@@ -56,7 +56,7 @@ def test_so_does_every_loss(scale, loss):
 def test_sparse_factors_still_predict():
     known, test = held_out(STARS)
     sparse = fit(known, sparsity=1.0)
-    assert np.mean(sparse.recommender.model.factorization.item_vectors[:-1, :-2] == 0) > 0.5
+    assert np.mean(sparse.predictor.model.factorization.item_vectors[:-1, :-2] == 0) > 0.5
     assert rmse(sparse, known, test) < 1.06 * rmse(fit(known), known, test)
 
 
@@ -102,17 +102,17 @@ def test_a_warm_start_gives_way_to_new_levels(before, after):
 def test_a_model_predicts_the_same_once_saved_and_loaded(rating_model):
     known, test = held_out(STARS)
     trained = fit(known, rating_model=rating_model)
-    loaded = parts.put_together("", Recommender, parts.take_apart("", trained.recommender))
+    loaded = parts.put_together("", Predictor, parts.take_apart("", trained.predictor))
     expected = predict(trained, known, test)
     np.testing.assert_array_equal(
-        predict(replace(trained, recommender=loaded), known, test), expected
+        predict(replace(trained, predictor=loaded), known, test), expected
     )
 
 
 @pytest.mark.parametrize("settings", [{}, {"loss": "hinge-immediate"}, {"rating_model": "bayes"}])
 def test_level_probabilities_are_calibrated(settings):
     known, test = held_out(synthetic.generate(2500, 200, 40).ratings)
-    scores = scoring.score(fit(known, **settings).recommender, Dataset(known), test)
+    scores = scoring.score(fit(known, **settings).predictor, Dataset(known), test)
     assert scores["predictors"]["penchant"]["calibration"] < 0.02
 
 

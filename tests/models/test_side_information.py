@@ -109,7 +109,7 @@ def test_attributes_that_were_not_tried_get_an_estimate(reason, monkeypatch):
     genre, luck = trained.metrics["attributes"]
     assert (genre["name"], genre["used"], genre["gain"]) == ("genre", False, None)
     assert genre["correlation"] > 0.6 > 0.15 > luck["correlation"]
-    assert not trained.recommender.model.item_attributes.encodings
+    assert not trained.predictor.model.item_attributes.encodings
 
 
 @pytest.mark.parametrize(
@@ -160,12 +160,12 @@ def test_times_that_say_nothing_are_not_used(times):
 
 @pytest.mark.parametrize("rating_model", ["mmmf", "bayes"])
 def test_chances_for_a_stranger_are_as_wide_as_all_ratings(rating_model):
-    recommender = fit(STARS, rating_model=rating_model).recommender
+    predictor = fit(STARS, rating_model=rating_model).predictor
     stranger = replace(
         STARS.at([0]), users=np.array([9999], np.int32), items=np.array([9999], np.int32)
     )
-    [chances] = recommender.levels.probabilities(
-        scoring.chances_above(recommender, Dataset(STARS), stranger)
+    [chances] = predictor.levels.probabilities(
+        scoring.chances_above(predictor, Dataset(STARS), stranger)
     )
     np.testing.assert_allclose(
         chances, np.bincount(STARS.values.astype(int))[1:] / len(STARS), atol=0.09

@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from penchant import importing
 from penchant.errors import Conflict, InvalidInput
 from penchant.files.options import Kind
+from penchant.importing import base, descriptions
 from penchant.store import imports, reset, tables
 from tests.support.in_process import as_csv, import_text, plan_import, two_camps
 from tests.support.servers import eventually
@@ -20,13 +20,10 @@ def die(*_):
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    for size in (
-        "RATINGS_PER_EMBEDDED_CHUNK",
-        "RATINGS_PER_SERVER_CHUNK",
-        "DESCRIPTIONS_PER_CHUNK",
-    ):
-        monkeypatch.setattr(importing, size, 3)
-    monkeypatch.setattr(importing, "COST_OF_A_NEW_ID", 0)
+    for size in ("RATINGS_PER_EMBEDDED_CHUNK", "RATINGS_PER_SERVER_CHUNK"):
+        monkeypatch.setattr(base, size, 3)
+    monkeypatch.setattr(descriptions, "DESCRIPTIONS_PER_CHUNK", 3)
+    monkeypatch.setattr(base, "COST_OF_A_NEW_ID", 0)
     monkeypatch.setattr(imports, "_ABANDONED_AFTER_SECONDS", 0.05)
 
 

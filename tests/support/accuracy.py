@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from penchant.ranking import signals
 from tests.support import public_data
 
 
@@ -17,6 +18,11 @@ def load(deployment, data, name, frame):
     )
     if name == "ml-1m":
         public_data.describe_movielens(deployment, data)
+
+
+def without_lists(deployment):
+    """Predictions stay the same, and a retrain is then the rating model's alone."""
+    deployment.run("settings", f"signals_off={','.join(signals.NAMES)}")
 
 
 def trained_rmse(deployment, held_out, *train_options):
@@ -40,3 +46,26 @@ def coat_mse(deployment, data, is_corrected):
 
 def weak_and_strong(deployment, repeats):
     return deployment.json("evaluate", "--split", "weak-strong", "--repeats", repeats)["tests"]
+
+
+def opposite_tastes(client, ratings):
+    """New users rate the five most rated horror and children's films, in three orders. For each,
+    how many of their top ten are of the genre that they loved, and of the one that they hated."""
+    items = client.get("/items", params={"limit": 10_000}).json()["items"]
+    genres = {each["item"]: each["attributes"].get("genres", []) for each in items}
+    by_count = ratings["item"].value_counts().sort("count", "item", descending=True)["item"]
+    both = "Horror", "Children's"
+    horror, children = ([film for film in by_count if each in genres[film]][:5] for each in both)
+    in_turn = [film for pair in zip(horror, children, strict=True) for film in pair]
+    for order, films in enumerate([horror + children, children + horror, in_turn]):
+        for loved, hated in (both, both[::-1]):
+            user = f"{loved} {order}"
+            rows = [
+                {"user": user, "item": film, "rating": 5 if loved in genres[film] else 1}
+                for film in films
+            ]
+            client.post("/ratings", json=rows).raise_for_status()
+            top = [
+                genres[each["item"]] for each in client.get(f"/recommend/{user}").json()["items"]
+            ]
+            yield sum(loved in each for each in top), sum(hated in each for each in top)

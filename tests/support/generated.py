@@ -23,8 +23,8 @@ def fit(data, previous=None, **settings):
 
 def predict(trained, known, wanted):
     known = known if isinstance(known, Dataset) else Dataset(known)
-    chances = scoring.chances_above(trained.recommender, known, wanted)
-    return trained.recommender.levels.expected(chances)
+    chances = scoring.chances_above(trained.predictor, known, wanted)
+    return trained.predictor.levels.expected(chances)
 
 
 def rmse(trained, known, wanted):

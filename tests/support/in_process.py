@@ -10,6 +10,9 @@ from cli import foreground
 from penchant import importing
 from penchant.files.options import Options
 from penchant.files.table import Table
+from penchant.ranking.recommender import Recommender
+from penchant.registry import parts
+from penchant.registry.registry import Registry
 from penchant.store import schema
 from tests.support.deployment import ADMIN_KEY
 from tests.support.servers import eventually
@@ -51,14 +54,20 @@ class Api(TestClient):
         eventually(lambda: self.ok("GET", "/status")["model"] == version)
 
 
+def published(config, version):
+    with closing(schema.connect(config)) as database:
+        registry = Registry(config, schema.installation(database))
+    with closing(registry):
+        return parts.put_together("recommender", Recommender, registry.load(version.manifest))
+
+
 def plan_import(database, text, **options):
     return importing.plan(database, Table(text.encode(), Options(**options)))
 
 
 def import_text(database, text, **options):
     job = plan_import(database, text, **options)
-    job.run(lambda done: None)
-    return job.summary()
+    return job.summary() | job.run(lambda done: None)
 
 
 def two_camps(users_each=20, items_each=12):

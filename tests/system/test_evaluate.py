@@ -39,19 +39,23 @@ def test_each_split(stocked, split, tests):
 def test_the_table_and_the_page(stocked, page):
     printed = stocked.run("evaluate", "--html", "report.html").stdout
     assert all(word in printed for word in ("RMSE", "NMAE", "Calibration", "Item kNN", "\\x1b[31m"))
+    assert all(word in printed for word in ("Trending", "Coverage", "Returning", "ratings ignored"))
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address := (stocked.folder / "report.html").as_uri())
     assert requests == [address]
     titles = ["Calibration", "Error by history length", "Lambda path", "Singular values"]
     assert page.locator("figure:has(svg path) h3").all_inner_texts() == titles
-    assert page.locator("tr.penchant td").nth(1).inner_text() in printed
+    cells = page.locator("tr.penchant td:nth-child(2)").all_inner_texts()
+    assert [cell in printed for cell in cells[:2]] == [True, True]  # RMSE and NDCG
     assert (page.locator("img").count(), page.get_by_text("<img src=").count()) == (0, 1)
 
 
 def test_train_takes_a_model_for_one_run_and_reports_on_attributes(stocked):
     printed = stocked.run("train", "--rating-model", "bayes").stdout
     assert "(bayes)" in printed
+    assert "Signals, by influence: " in printed
+    assert "aversion" in stocked.run("weights").stdout
     assert "Attributes that helped, by RMSE for newcomers: items' <img" in printed
     stocked.run("settings", f"ignored_attributes={json.dumps([NAME.upper(), 'typo'])}")
     printed = stocked.run("train").stdout
@@ -67,7 +71,8 @@ def test_train_takes_a_model_for_one_run_and_reports_on_attributes(stocked):
         (50, "", "too few ratings"),
         (500, "--split weak-strong", "users with two ratings"),
         (500, "--split time", "times of their own"),
-        (0, "--set scale=1:5", "not NAME=VALUE"),
+        (0, "--set luck=1", "not NAME=VALUE"),
+        (50, "--split replay", "too little to replay"),
         (0, "--set sparsity=lots", "sparsity: "),
         (0, "--html nowhere/report.html", "no folder nowhere"),
     ],

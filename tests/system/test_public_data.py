@@ -17,6 +17,7 @@ from tests.support.deployment import ADMIN_KEY
         ("jester/ratings.csv.gz", "--scale -10:10", 1_810_455),
         ("filmtrust/ratings.txt", "", 35_494),
         ("uci-restaurant/rating_final.csv", "--zero rating", 1_161),
+        ("online-retail/online_retail.csv.gz", "--kind events --type purchase", 541_909),
         ("ml-1m/movies.dat", "--kind items --columns item=1,title=2,genres=3", 3_883),
         ("ml-1m/users.dat", "--kind users --columns user=1,gender=2,age=3,job=4,zip=5", 6_040),
         ("ml-latest-small/movies.csv", "--kind items", 9_742),
@@ -34,23 +35,36 @@ def service(embedded):
 
 
 @pytest.mark.parametrize(
-    ("name", "rating_model", "rmse"),
+    ("name", "rating_model", "rmse", "ndcg"),
     [
-        ("ml-1m", "bayes", 0.8006),
-        ("ml-1m", "mmmf", 0.8040),
-        ("ml-latest-small", "mmmf", 0.7911),
-        ("movietweetings-100k", "mmmf", 1.5082),
-        ("amazon-toys-5core", "mmmf", 0.8799),
-        ("jester", "mmmf", 3.9512),
-        ("filmtrust", "mmmf", 0.7627),
-        ("book-crossing", "mmmf", 1.6109),
+        ("ml-latest-small", "bayes", 0.7911, None),
+        ("ml-latest-small", "mmmf", 0.7911, 0.1),
+        ("movietweetings-100k", "mmmf", 1.5082, 0.1),
+        ("amazon-toys-5core", "mmmf", 0.8799, 0.1),
+        ("jester", "mmmf", 3.9512, None),
+        ("filmtrust", "mmmf", 0.7627, 0.1),
+        ("book-crossing", "mmmf", 1.6109, None),
     ],
 )
-def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse):
+def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse, ndcg):
     rest, held_out = accuracy.split(public_data.ratings(data, name), seed=0)
     accuracy.load(service, data, name, rest)
-    found, _ = accuracy.trained_rmse(service, held_out, "--rating-model", rating_model)
+    if ndcg is None:
+        accuracy.without_lists(service)
+    found, metrics = accuracy.trained_rmse(service, held_out, "--rating-model", rating_model)
     assert found == pytest.approx(rmse, rel=0.002)
+    assert metrics["lists"].get("ndcg") == pytest.approx(ndcg, rel=0.04)
+
+
+def test_movielens(service, data):
+    rest, held_out = accuracy.split(public_data.ratings(data, "ml-1m"), seed=0)
+    accuracy.load(service, data, "ml-1m", rest)
+    found, metrics = accuracy.trained_rmse(service, held_out)
+    assert found == pytest.approx(0.8040, rel=0.002)
+    assert metrics["lists"]["ndcg"] == pytest.approx(0.1, rel=0.04)
+    for loved, hated in accuracy.opposite_tastes(service.serve("--no-worker"), rest):
+        assert loved >= 7
+        assert hated <= 1
 
 
 def test_weak_and_strong_generalisation(service, data):

@@ -87,7 +87,7 @@ def test_a_finished_job_cannot_be_cancelled(api):
 def test_a_model_with_nan_fails_its_job(database, run, monkeypatch):
     def spoiled_fit(*arguments, fit=fitting.fit):
         trained = fit(*arguments)
-        trained.recommender.model.factorization.item_vectors[0, 0] = float("nan")
+        trained.predictor.model.factorization.item_vectors[0, 0] = float("nan")
         return trained
 
     monkeypatch.setattr(fitting, "fit", spoiled_fit)
@@ -99,7 +99,7 @@ def test_a_model_with_nan_fails_its_job(database, run, monkeypatch):
 
 
 DONE = jobs.Job(1, "retrain", "succeeded", "ended", 1, 1, 0, 0, 0, None, 100, 1, None)
-MODEL = versions.Version(1, 0, None, {}, 100, True, False)
+MODEL = versions.Version(1, 0, None, {}, 60, 40, 100, True, False)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""An evaluation: hold ratings out, retrain as the worker would, and score. Nothing is published."""
+"""Predicted ratings against held-out ones."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -63,9 +63,7 @@ def _run(
     trained = fitting.fit(replace(data, ratings=training), settings, random, report)
     report("scoring", 1)
     stored = replace(data, ratings=known)
-    scores = {
-        name: scoring.score(trained.recommender, stored, test) for name, test in tests.items()
-    }
+    scores = {name: scoring.score(trained.predictor, stored, test) for name, test in tests.items()}
     return {"seed": seed, "tests": scores, "model": trained.metrics}
 
 

@@ -1,0 +1,57 @@
+"""A recommender in service, with its cache of users and the items described since its training."""
+
+import asyncio
+
+from app.live.shared_run import SharedRun
+from app.live.tastes import Tastes
+from penchant.ranking.recommender import Recommender
+from penchant.settings import Settings
+from penchant.store import entities
+from penchant.store.changes import Update
+from penchant.store.database import Database
+
+MOST_ITEMS_AT_ONCE = 20_000  # Any more wait for the next retrain.
+
+
+class Served:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        recommender: Recommender,
+        version: int | None = None,
+        revision: int = 0,
+    ) -> None:
+        """`revision` is the count of data changes up to which the recommender knows attributes."""
+        self.version, self.recommender = version, recommender
+        self._database, self._revision = database, revision
+        self._item_changes, self._item_changes_read = 1, 0
+        self._read_items = SharedRun(self._read_changed_items)
+        self._start_cache(settings)
+
+    def apply(self, update: Update) -> None:
+        change, controls = update.change, update.controls
+        self._item_changes += bool(change.items or change.everything)
+        self.tastes.forget(change.users)
+        if controls and (
+            change.everything or self.recommender.meaning(controls.settings) != self.meaning
+        ):
+            self._start_cache(controls.settings)
+
+    async def learn_of_items(self) -> None:
+        if self._item_changes_read < self._item_changes:
+            await self._read_items()
+
+    def _start_cache(self, settings: Settings) -> None:
+        self.meaning = self.recommender.meaning(settings)
+        self.tastes = Tastes(self._database, self.recommender, self.meaning)
+
+    async def _read_changed_items(self) -> None:
+        if self._item_changes_read < (changes := self._item_changes):
+            self.recommender, self._revision = await asyncio.to_thread(self._told_of_items)
+            self._item_changes_read = changes
+
+    def _told_of_items(self) -> tuple[Recommender, int]:
+        with self._database.reading() as connection:
+            found, revision = entities.revised_items(connection, self._revision, MOST_ITEMS_AT_ONCE)
+        return self.recommender.told_of(found) if found else self.recommender, revision

@@ -1,0 +1,121 @@
+"""Playing a log forward, and stopping at some rows to see all as an API process would have."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from penchant.activity import RATING, Activity, Corpus, Log
+from penchant.arrays import Flags, Floats, Ints, Longs
+from penchant.attributes import Values
+from penchant.models.grouping import group_by, spans
+from penchant.ranking.interests import Meaning
+from penchant.ranking.recommender import Recommender, Scene, Taste
+from penchant.ranking.trends import Trends
+from penchant.settings import Settings
+from penchant.times import UNTIMED
+
+_STOPS_AT_ONCE = 256
+
+
+def in_order(log: Log, ties: Longs) -> Log:
+    """By time, then by `ties`, then as they arrived. Arrivals are numbered anew to say so."""
+    ordered = log.at(np.lexsort((log.arrivals, ties, log.times)))
+    return replace(ordered, arrivals=np.arange(len(log)))
+
+
+class Stop(NamedTuple):
+    """The moment before a row."""
+
+    place: int
+    taste: Taste
+    scene: Scene
+
+
+@dataclass(frozen=True)
+class Replay:
+    corpus: Corpus  # Its log is in order.
+    settings: Settings
+    meaning: Meaning
+
+    @cached_property
+    def strengths(self) -> Floats:
+        return self.meaning.of_rows(self.corpus.log)
+
+    @cached_property
+    def is_wanted(self) -> Flags:
+        """The rows that a list should foresee: liked ratings, and events that show new interest."""
+        log = self.corpus.log
+        is_wanted: Flags = self.strengths >= np.where(log.kinds == RATING, 1, 1e-9)
+        if len(log.kind_names) > 1:
+            order = np.lexsort((log.kinds, log.items, log.users))
+            is_again = np.zeros(len(log), np.bool_)
+            columns = log.users, log.items, log.kinds
+            is_again[order[1:]] = np.all([np.diff(each[order]) == 0 for each in columns], axis=0)
+            is_purchase = np.array([name == "purchase" for name in log.kind_names])[log.kinds]
+            is_wanted &= ~is_again | (is_purchase & self.meaning.repeat_purchases)
+        return is_wanted
+
+    @cached_property
+    def pauses(self) -> Longs:
+        """The time since each row's user last acted; -1 if they have no earlier timed row."""
+        (starts, order), pauses = self._by_user, np.full(len(self.corpus.log), -1)
+        times = self.corpus.log.times[order]
+        pauses[order[1:]] = np.where(times[:-1] == UNTIMED, -1, np.diff(times))
+        pauses[order[starts[:-1][np.diff(starts) > 0]]] = -1
+        return pauses
+
+    def everyone(self, before: int) -> Activity:
+        """By user id."""
+        users = np.arange(len(self._by_user[0]) - 1)
+        return self.activity(users, np.full(len(users), before), {})
+
+    def activity(
+        self, users: Ints | Longs, before: Longs, described: Mapping[int, Values]
+    ) -> Activity:
+        """What each of these users had done before the matching place."""
+        starts, order = self._by_user
+        ends = np.searchsorted(self._keys, users * np.int64(len(order) + 1) + before)
+        own_starts, places = spans(starts[users], ends)
+        listed = enumerate(users.tolist()) if described else ()
+        attributes = {place: described[user] for place, user in listed if user in described}
+        return Activity(own_starts, self.corpus.log.at(order[places]), attributes)
+
+    def stops(self, recommender: Recommender, places: Longs, lag: int = 0) -> Iterator[Stop]:
+        """For `places` in rising order. A stop's scene holds only until the next stop.
+
+        To save time, trends may lack up to `lag` of the latest rows.
+        """
+        log, fed, trends = self.corpus.log, 0, Trends.none()
+        listable = np.zeros(max([log.items.max(), *self.corpus.item_attributes]) + 1, np.bool_)
+        listable[list(self.corpus.item_attributes)] = True
+        for first in range(0, len(places), _STOPS_AT_ONCE):
+            some = places[first : first + _STOPS_AT_ONCE]
+            activity = self.activity(log.users[some], some, self.corpus.user_attributes)
+            tastes = recommender.tastes(activity, self.meaning)
+            for place, taste in zip(some.tolist(), tastes, strict=True):
+                listable[log.items[fed:place]] = True
+                if place > fed + lag:
+                    trends, fed = self._fed(trends, fed, place), place
+                context = log.known_contexts[log.contexts[place]]
+                scene = Scene(self.settings, listable, trends, int(log.times[place]), context)
+                yield Stop(place, taste, scene)
+
+    def _fed(self, trends: Trends, first: int, end: int) -> Trends:
+        if self.corpus.log.times[end - 1] == UNTIMED:
+            return trends
+        users = np.unique(self.corpus.log.users[first:end])
+        changed = self.activity(users, np.full(len(users), end), {})
+        return trends.updated(users.tolist(), self.meaning.interests(changed))
+
+    @cached_property
+    def _by_user(self) -> tuple[Longs, Longs]:
+        users = self.corpus.log.users
+        return group_by(users, users.max() + 1)
+
+    @cached_property
+    def _keys(self) -> Longs:
+        order = self._by_user[1]
+        return self.corpus.log.users[order] * np.int64(len(order) + 1) + order

@@ -1,0 +1,85 @@
+"""Importing ratings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from penchant import times
+from penchant.errors import Conflict, InvalidInput
+from penchant.files import events, ratings
+from penchant.files.options import Zero
+from penchant.files.table import Table
+from penchant.importing.base import PREVIEW_ROWS, Import
+from penchant.importing.events import COST_OF_AN_EVENT, chunks_of
+from penchant.settings import Scale, Settings
+from penchant.store import ids, imports, settings
+from penchant.store.database import Database
+from penchant.store.imports import Chunk
+from penchant.store.transaction import Transaction
+
+
+class RatingsImport(Import):
+    def __init__(self, database: Database, table: Table) -> None:
+        super().__init__(database, table)
+        options = self.options
+        with database.reading() as connection:
+            stored = settings.read(connection)
+        try:
+            self._scale = Scale.parse(options.scale) if options.scale else stored.scale
+        except ValueError as error:
+            raise InvalidInput(f"--scale: {error}.") from None
+        is_set = bool(options.scale) or "scale" in stored.model_fields_set
+        self._rows = ratings.read(table, self._scale, is_scale_set=is_set)
+        items, standing = self._rows.every.items, self._rows.standing
+        with database.reading() as connection:
+            deleted = ids.deleted_among(connection, items.distinct)
+        is_deleted = np.array([item in deleted for item in items.distinct], np.bool_)
+        self._standing = standing[~is_deleted[items.codes[standing]]]
+
+    def preview(self) -> list[dict[str, Any]]:
+        first = self._rows.every.at(np.sort(self._standing)[:PREVIEW_ROWS])
+        moments = map(times.to_iso_if_timed, first.times.tolist())
+        columns = (
+            first.users.spelled_out(),
+            first.items.spelled_out(),
+            first.values.tolist(),
+            moments,
+        )
+        names = "user", "item", "rating", "timestamp"
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def _details(self) -> dict[str, Any]:
+        every, standing = self._rows.every, self._standing
+        return {
+            "accepted": len(standing),
+            "duplicates": self._rows.duplicates,
+            "dropped": len(self._rows.standing) - len(standing),
+            "zeros_skipped": len(self._rows.zeros) * (self.options.zero is Zero.SKIP),
+            "zeros_seen": len(self._rows.zeros) * (self.options.zero is Zero.SEEN),
+            "users": int(np.count_nonzero(np.bincount(every.users.codes[standing]))),
+            "items": int(np.count_nonzero(np.bincount(every.items.codes[standing]))),
+            "scale": str(self._scale),
+        }
+
+    def _chunks(self) -> Iterator[Chunk]:
+        every = self._rows.every
+        size = self._chunk_size(len(every.users.distinct) + len(every.items.distinct), len(every))
+        for start in range(0, len(self._standing), size):
+            places = self._standing[start : start + size]
+            yield imports.ratings_chunk(every.at(places), places)
+        if self.options.zero is Zero.SEEN:
+            yield from chunks_of(self._views(), max(size // COST_OF_AN_EVENT, 1))
+
+    def _views(self) -> pl.DataFrame:
+        seen = self._rows.every.at(self._rows.zeros)
+        named = {"user": seen.users.spelled_out(), "item": seen.items.spelled_out()}
+        frame = pl.DataFrame({"place": self._rows.zeros, **named, "time": seen.times})
+        return events.numbered(frame.with_columns(type=pl.lit("view"), value=pl.lit(1.0)))
+
+    def _declare(self, transaction: Transaction) -> None:
+        if self.options.scale:
+            settings.change(transaction, Settings(scale=self._scale))
+        elif settings.read(transaction.connection).scale != self._scale:
+            raise Conflict("The scale was changed while the file was read; nothing was imported.")

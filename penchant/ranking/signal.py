@@ -1,0 +1,117 @@
+"""The interface of a signal: one reason to list an item.
+
+To add one, put a file with one subclass of `Signal` in `signals/`. Every retrain then fits it,
+learns its weights and publishes its fields, and operators can pin it or switch it off.
+"""
+
+import importlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from penchant.activity import Context, Corpus
+from penchant.arrays import Flags, Floats, Ints
+from penchant.attributes import Values
+from penchant.models.factorization import Users
+from penchant.models.fading import vivid
+from penchant.ranking.interests import Interests, Meaning
+from penchant.ranking.predictor import Predictor
+from penchant.ranking.trends import Trends
+
+FEW_INTERESTS = 3  # An item that had fewer when the model was trained counts as new.
+
+
+class Feature(NamedTuple):
+    """One number that a signal gives each candidate, and what is believed of its weight."""
+
+    name: str
+    usual: float  # It holds until data says otherwise.
+    least: float = -math.inf
+    most: float = math.inf
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a signal is fitted to. Items and users go by their internal ids."""
+
+    corpus: Corpus
+    interests: Interests  # everyone's, by user id
+    meaning: Meaning
+    predictor: Predictor
+    effort: float
+    random: np.random.Generator
+    report: Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class People:
+    """Some users who are being folded in."""
+
+    interests: Interests
+    attributes: Mapping[int, Values]  # by place, of those who have any
+    raters: Users  # as the rating model sees them
+    predictor: Predictor
+    meaning: Meaning
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each one's interests lie."""
+        starts = self.interests.starts.tolist()
+        return [slice(*ends) for ends in pairwise(starts)]
+
+    def recall(self, rates: Floats, most: int) -> list[tuple[Ints, Floats] | None]:
+        """Each one's latest likings, and their shares of a memory that fades at each rate."""
+        _, _, items, times, _, strengths, *_ = self.interests
+        recalled = (
+            vivid(items[own], times[own], strengths[own], rates, most) for own in self.spans
+        )
+        return [each if len(each[0]) else None for each in recalled]
+
+
+class Ask(NamedTuple):
+    """One request for a list."""
+
+    trends: Trends
+    context: Context
+    pause: float  # since the user's last interest, in microseconds; infinite if none had a time
+    is_free: Flags  # by id: the items that may be listed, and that no signal has nominated yet
+
+
+class Signal(ABC):
+    """A frozen dataclass of arrays and plain values. It holds nothing about any one user."""
+
+    FEATURES: ClassVar[tuple[Feature, ...]]
+    NOMINEES: ClassVar[int] = 0  # how many candidates it puts forward
+    IS_COSTLY: ClassVar[bool] = False  # If so, it gets no weight where it adds next to nothing.
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
+        """None if the data has nothing for it. `earlier` was fitted to all but the latest data."""
+
+    def fold_in(self, people: People) -> Sequence[Any]:
+        """What to keep about each user until they next act. None keeps it silent for that user."""
+        return [()] * len(people.spans)
+
+    @abstractmethod
+    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
+        """Up to `count` items out of `ask.is_free`, and notes for `score`, or None for silence."""
+
+    @abstractmethod
+    def score(self, notes: Any, items: Ints, out: Floats) -> None:
+        """Fill `out`, which has a row of zeros for each feature and a column for each item."""
+
+    def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
+        """Knowing these attributes, which were written after it was fitted."""
+        return self
+
+    @staticmethod
+    def named(name: str) -> type["Signal"]:
+        module = importlib.import_module(f"penchant.ranking.signals.{name}")
+        return next(each for each in Signal.__subclasses__() if each.__module__ == module.__name__)

@@ -1,0 +1,210 @@
+"""Items whose attributes resemble those of the user's own. It places an item that nobody has had.
+
+Each word or value weighs by how much it carries over from one liking to the next, so a genre
+counts for much and a stock number for nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from penchant.arrays import Floats, Ints, Longs
+from penchant.attributes import Values
+from penchant.kernels import kernel, whole
+from penchant.models.fading import vivid
+from penchant.models.links import Links
+from penchant.models.vocabulary import Vocabulary
+from penchant.ranking.nominees import take_best
+from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Lesson, People, Signal
+
+MOST_TOKENS = 12  # of an item
+IMAGINED_STEPS, IMAGINED_CARRY = 20, 0.1
+MOST_STEPS = 500_000
+RATES = np.array([0.9], np.float32)
+MOST_REMEMBERED = 40
+LEADING_TOKENS, ITEMS_PER_TOKEN, NEWEST = whole(3), 24, 200
+
+
+class Tokens(NamedTuple):
+    """Some items' weightiest tokens. A short row ends in values of 0."""
+
+    ids: Ints  # sorted
+    tokens: Ints
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Resemblance(Signal):
+    FEATURES = (
+        Feature("likeness", 1, least=0),
+        Feature("likeness, if new", 2, least=1),
+        # No replay has such items, so it is a gift: the benefit of the doubt, until a retrain.
+        Feature("likeness, if just added", 3),
+    )
+    NOMINEES = 20
+
+    vocabulary: Vocabulary
+    weights: Floats  # by token
+    trained: Tokens  # a row for every id, and then one for all later ids
+    recent: Tokens  # items described since, which take the place of those
+    counts: Ints  # of interests, like `trained`
+    holders: Links  # from a token to new or popular items that have it
+
+    @classmethod
+    def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
+        described, interests = lesson.corpus.item_attributes, lesson.interests
+        vocabulary = earlier.vocabulary if earlier else Vocabulary.learn(described.values())
+        if not vocabulary.size:
+            return None
+        size = max(max(described), interests.items.max(initial=0)) + 2
+        table = vocabulary.table(described, size)
+        likes = np.flatnonzero(interests.strengths > 0)
+        steps = np.flatnonzero(np.diff(interests.users[likes]) == 0)
+        steps = lesson.random.permutation(steps)[:MOST_STEPS]
+        holds = (table > 0).astype(np.float32)
+        before, after = (holds[interests.items[likes[steps + ahead]]] for ahead in (0, 1))
+        usual = (after.sum(axis=0) + holds.sum(axis=0)) / (len(steps) + len(described)) + 1e-9
+        carried = (before * after).sum(axis=0) + IMAGINED_STEPS * (usual + IMAGINED_CARRY)
+        lift = carried / (before.sum(axis=0) + IMAGINED_STEPS) / usual
+        weights = np.sqrt(np.log(np.maximum(lift, 1)), dtype=np.float32)
+
+        width = min(MOST_TOKENS, np.diff(table.indptr).max())
+        trained = _weightiest(table, weights, np.arange(size, dtype=np.int32), width)
+        counts = np.bincount(interests.items, minlength=size).astype(np.int32)
+        items, slots = np.nonzero(trained.values)
+        values = trained.values[items, slots]
+        merits = values * np.where(counts[items] < FEW_INTERESTS, 1 + items / size, 1)
+        sources = trained.tokens[items, slots]
+        holders = Links.strongest(sources, items.astype(np.int32), values, merits, ITEMS_PER_TOKEN)
+        none = Tokens(trained.ids[:0], trained.tokens[:0], trained.values[:0])
+        return cls(vocabulary, weights, trained, none, counts, holders)
+
+    def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
+        table = self.vocabulary.table(
+            dict(enumerate(item_attributes.values())), len(item_attributes)
+        )
+        ids, width = np.array(list(item_attributes), np.int32), self.trained.tokens.shape[1]
+        columns = zip(_weightiest(table, self.weights, ids, width), self.recent, strict=True)
+        joined = [np.concatenate(both) for both in columns]
+        firsts = np.unique(joined[0], return_index=True)[1]
+        return replace(self, recent=Tokens(*(column[firsts] for column in joined)))
+
+    def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
+        interests, folded = people.interests, []
+        for own in people.spans:
+            items, strengths = interests.items[own], interests.strengths[own]
+            liked, shares = vivid(items, interests.times[own], strengths, RATES, MOST_REMEMBERED)
+            disliked = items[strengths < 0][-MOST_REMEMBERED:]
+            against = np.full(len(disliked), -1 / (len(disliked) + 4), np.float32)
+            both = np.concatenate([liked, disliked]), np.concatenate([shares[:, 0], against])
+            folded.append(both if len(both[0]) else None)
+        return folded
+
+    def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
+        tables, (starts, holders, _) = self._tables, self.holders
+        profile, pool = _profile(*own, len(self.weights), starts, holders, *tables)
+        features = np.empty((len(self.FEATURES), len(pool)), np.float32)
+        self.score(profile, pool, features)
+        return take_best(_USUAL @ features, pool, ask.is_free, count), profile
+
+    def score(self, notes: Any, items: Ints, out: Floats) -> None:
+        _likenesses(notes, items, out, self.counts, *self._tables)
+
+    @cached_property
+    def _tables(self) -> tuple[Any, ...]:
+        return *self.trained[1:], *self.recent
+
+
+_USUAL = np.array([feature.usual for feature in Resemblance.FEATURES], np.float32)
+
+
+def _weightiest(table: Any, weights: Floats, ids: Ints, width: int) -> Tokens:
+    rows = np.repeat(np.arange(len(ids), dtype=np.int32), np.diff(table.indptr))
+    weighed = table.data * weights[table.indices]
+    starts, kept, kept_values = Links.strongest(rows, table.indices, weighed, weighed, width)
+    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    tokens, values = np.zeros((len(ids), width), np.int32), np.zeros((len(ids), width), np.float32)
+    cells = rows, np.arange(len(rows)) - starts[rows]
+    tokens[cells], values[cells] = kept, kept_values
+    # Many tokens overlap in what they say, so a long row is shortened, but only half way.
+    lengths = np.linalg.norm(values, axis=1, keepdims=True)
+    return Tokens(ids, tokens, values / np.sqrt(np.maximum(lengths, 1)))
+
+
+@kernel
+def _rows(items: Ints, trained_count: int, recent_ids: Ints) -> Longs:
+    """Each item's row; or, for one that was described since training, -1 minus its recent row."""
+    rows = np.empty(len(items), np.int64)
+    for k, item in enumerate(items):
+        rows[k] = min(item, trained_count - 1)
+    for k in range(len(items) if len(recent_ids) else 0):
+        place = np.searchsorted(recent_ids, items[k])
+        if place < len(recent_ids) and recent_ids[place] == items[k]:
+            rows[k] = -1 - place
+    return rows
+
+
+@kernel
+def _profile(
+    items: Ints,
+    shares: Floats,
+    token_count: int,
+    holder_starts: Longs,
+    holders: Ints,
+    tokens: Ints,
+    values: Floats,
+    recent_ids: Ints,
+    recent_tokens: Ints,
+    recent_values: Floats,
+) -> tuple[Floats, Ints]:
+    """The user's weight on each token, and the items that are worth a look."""
+    profile, is_touched = np.zeros(token_count, np.float32), np.zeros(token_count, np.bool_)
+    touched, count = np.empty(len(items) * tokens.shape[1] + 1, np.int32), 0
+    for k, row in enumerate(_rows(items, len(tokens), recent_ids)):
+        for slot in range(tokens.shape[1]):
+            token = recent_tokens[-1 - row, slot] if row < 0 else tokens[row, slot]
+            value = recent_values[-1 - row, slot] if row < 0 else values[row, slot]
+            profile[token] += shares[k] * value
+            touched[count] = token
+            count += not is_touched[token]
+            is_touched[token] = True
+    pool = np.empty(NEWEST + LEADING_TOKENS * ITEMS_PER_TOKEN, np.int32)
+    size = min(len(recent_ids), NEWEST)
+    for k in range(size):
+        pool[k] = recent_ids[-1 - k]
+    for token in take_best(profile[touched[:count]], touched[:count], is_touched, LEADING_TOKENS):
+        if token + 1 < len(holder_starts):
+            for link in range(holder_starts[token], holder_starts[token + 1]):
+                pool[size], size = holders[link], size + 1
+    return profile, pool[:size]
+
+
+@kernel
+def _likenesses(
+    profile: Floats,
+    items: Ints,
+    out: Floats,
+    counts: Ints,
+    tokens: Ints,
+    values: Floats,
+    recent_ids: Ints,
+    recent_tokens: Ints,
+    recent_values: Floats,
+) -> None:
+    for k, row in enumerate(_rows(items, len(tokens), recent_ids)):
+        likeness = np.float32(0)
+        if row < 0:
+            for slot in range(tokens.shape[1]):
+                likeness += profile[recent_tokens[-1 - row, slot]] * recent_values[-1 - row, slot]
+        else:
+            for slot in range(tokens.shape[1]):
+                likeness += profile[np.uint32(tokens[row, slot])] * values[row, slot]
+        is_new = counts[min(items[k], len(counts) - 1)] < FEW_INTERESTS
+        out[0, k], out[1, k], out[2, k] = (
+            likeness,
+            is_new * likeness,
+            (is_new & (row < 0)) * likeness,
+        )

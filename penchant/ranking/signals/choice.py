@@ -1,0 +1,171 @@
+"""What people with this history chose next, by `penchant.models.choice`.
+
+Only likings enter the history. Dislikes push away the items that lie nearer to them than to the
+likings. That weight has a bound: people go on rating a genre that they hate, so a weight learned
+freely would bring them more of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from penchant.arrays import Floats, Ints, Longs
+from penchant.kernels import kernel
+from penchant.models.choice import memory, trainer
+from penchant.models.choice.network import Network
+from penchant.models.fading import fading
+from penchant.models.gather import dot, dots
+from penchant.models.grouping import Rows, starts_among
+from penchant.models.sketch import WIDTH, Sketch, rough_scores
+from penchant.ranking.nominees import take_best
+from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+
+STEPS_WORTH_TAKING = 3_000_000  # over all passes
+FEWEST_PASSES, MOST_PASSES = 1, 6
+AMPLE_USES = 100  # of an item, on average; with fewer, more is dropped out
+LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
+IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
+PROMISING = 1.5  # standard deviations above an average choice; scores are counted from there
+REFIT = 0.4  # of the passes
+
+
+class Leaning(NamedTuple):
+    queries: Floats  # in the middle of a visit, and after a pause
+    levels: list[float]  # for each query, the score of a promising item
+    aversion: Floats
+
+
+@dataclass(frozen=True)
+class Choice(Signal):
+    FEATURES = (
+        Feature("next", 0.7, least=0),
+        Feature("aversion", -8, most=-8),
+        Feature("unknown item", -3),
+    )
+    NOMINEES = 80
+
+    rows: Rows
+    vectors: Floats
+    squares: Floats
+    network: Network
+    typical: Floats  # the vector of an average choice
+    covariance: Floats
+    inverse_lengths: Floats
+    sketch: Sketch
+
+    @classmethod
+    def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
+        interests, random = lesson.interests, lesson.random
+        likes = interests.strengths > 0
+        starts = starts_among(interests.starts, likes)
+        if np.diff(starts).max(initial=0) < 2:
+            return None
+        rows, own_rows = Rows.of(interests.items)
+        counts = np.bincount(own_rows, likes, len(rows.ids)).astype(np.float64) + IMAGINED_USES
+        vectors = random.normal(0, 0.05, (len(counts), WIDTH)).astype(np.float32)
+        vectors[:, -1] = np.log(counts) - np.log(counts).mean()
+        squares = np.full(len(counts), trainer.FIRST_SQUARES, np.float32)
+        network = Network.new(WIDTH, random)
+        passes = lesson.effort * np.clip(
+            STEPS_WORTH_TAKING / starts[-1], FEWEST_PASSES, MOST_PASSES
+        )
+        if earlier:
+            known = rows[earlier.rows.ids]
+            vectors[known], squares[known] = earlier.vectors, earlier.squares
+            network, passes = Network(*map(np.copy, earlier.network)), REFIT * passes
+
+        strengths = interests.strengths[likes] / interests.strengths.max()
+        histories = trainer.Histories(starts, own_rows[likes], interests.times[likes], strengths)
+        dropout = np.interp(counts.mean(), [10, AMPLE_USES], [MOST_DROPOUT, LEAST_DROPOUT])
+        descent = trainer.Trainer(vectors, squares, network, counts, dropout, random)
+        descent.train(histories, max(round(passes), 1), lesson.report)
+        typical = (counts @ vectors / counts.sum()).astype(np.float32)
+        centred = vectors - typical
+        covariance = centred.T * (counts / counts.sum()).astype(np.float32) @ centred
+        inverse_lengths = 1 / (np.linalg.norm(centred[:, :-1], axis=1) + 1e-6)
+        return cls(
+            rows,
+            vectors,
+            squares,
+            network,
+            typical,
+            covariance,
+            inverse_lengths,
+            Sketch.of(vectors),
+        )
+
+    def fold_in(self, people: People) -> Sequence[Leaning | None]:
+        interests, rows = people.interests, self.rows[people.interests.items]
+        is_known = rows < len(self.vectors)
+        rows, strengths = rows * is_known, interests.strengths * is_known
+        fades = fading(interests.starts, interests.times, strengths, memory.RATES)
+        memories, _ = memory.remember(interests.starts, rows, *fades, self.vectors, False)
+        both = np.arange(2 * len(memories), dtype=np.int32)
+        queries = self.network.forward(memories[both // 2], both % 2).queries
+        aversions, counts = _aversions(
+            interests.starts, rows, strengths, self.vectors, self.typical, self.inverse_lengths
+        )
+        spreads = np.sqrt(np.abs(np.vecdot(queries @ self.covariance, queries)))
+        levels = (queries @ self.typical + PROMISING * spreads).reshape(-1, 2).tolist()
+        return [
+            Leaning(own.copy(), levels[user], aversions[user].copy()) if counts[user] else None
+            for user, own in enumerate(queries.reshape(-1, 2, WIDTH))
+        ]
+
+    def nominate(self, own: Leaning, ask: Ask, count: int) -> tuple[Ints, Any]:
+        is_back = int(ask.pause > trainer.PAUSE)
+        query, level = own.queries[is_back], own.levels[is_back]
+        scores = rough_scores(*self.sketch, query)
+        return take_best(scores, self.rows.ids, ask.is_free, count), (query, level, own.aversion)
+
+    def score(self, notes: Any, items: Ints, out: Floats) -> None:
+        (query, level, aversion), rows = notes, self.rows[items]
+        _score(query, level, aversion, rows, self.vectors, self.typical, self.inverse_lengths, out)
+
+
+@kernel
+def _aversions(
+    starts: Longs, rows: Ints, strengths: Floats, vectors: Floats, typical: Floats, inverse: Floats
+) -> tuple[Floats, Longs]:
+    """Each user's mean direction of dislikes less that of likings; and how many they have."""
+    aversions = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    counts = np.zeros(len(aversions), np.int64)
+    for user in range(len(aversions)):
+        disliked = liked = 0.0
+        for k in range(starts[user], starts[user + 1]):
+            disliked, liked = disliked + max(-strengths[k], 0), liked + max(strengths[k], 0)
+            counts[user] += strengths[k] != 0
+        for k in range(starts[user], starts[user + 1] if disliked else 0):
+            total, row = disliked if strengths[k] < 0 else liked, np.uint32(rows[k])
+            share = np.float32(-strengths[k] / (total + 1) * inverse[row])
+            for f in range(vectors.shape[1]):
+                aversions[user, f] += share * (vectors[row, f] - typical[f])
+        aversions[user, -1] = 0
+    return aversions, counts
+
+
+@kernel
+def _score(
+    query: Floats,
+    level: float,
+    aversion: Floats,
+    rows: Ints,
+    vectors: Floats,
+    typical: Floats,
+    inverse_lengths: Floats,
+    out: Floats,
+) -> None:
+    known = rows.copy()
+    for k, row in enumerate(rows):
+        known[k] = min(row, len(vectors) - 1)
+    dots(vectors, known, query, out[0])
+    dots(vectors, known, aversion, out[1])
+    usual_aversion = dot(aversion, typical)
+    for k, row in enumerate(rows):
+        if row < len(vectors):
+            out[0, k] -= level
+            out[1, k] = max(out[1, k] - usual_aversion, 0) * inverse_lengths[row]
+        else:
+            out[0, k], out[1, k], out[2, k] = 0, 0, 1

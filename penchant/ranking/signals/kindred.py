@@ -1,0 +1,138 @@
+"""What else is being chosen by people who lately chose what this user did.
+
+It reads the live window of `penchant.ranking.trends`, so it relates items that no model knows yet.
+A busy person's entries count as several short runs, which keeps the cost of a request bounded.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from penchant.arrays import Flags, Floats, Ints, Longs
+from penchant.kernels import kernel, whole
+from penchant.models.links import STRIDE, Totals, add_up, merits
+from penchant.ranking.nominees import take_best
+from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.trends import ITEM, USER, WINDOW, Trends
+
+RUN_LENGTH = whole(50)
+SHORT_RUN, NO_DAMPING = whole(5), whole(0)
+RUNS_PER_ITEM, MOST_RUNS = whole(40), whole(30)
+RATES = np.array([0.6, 0.97], np.float32)
+MOST_REMEMBERED = 30
+GAIN = 1000.0
+HALF_LIFE = 5_000  # entries
+_FADING = (0.5 ** (np.arange(WINDOW) / HALF_LIFE)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Kindred(Signal):
+    FEATURES = (Feature("of the latest", 0.1, least=0), Feature("of the rest", 0.2, least=0))
+    NOMINEES = 30
+    IS_COSTLY = True
+
+    @classmethod
+    def fit(cls, lesson: Lesson, earlier: Self | None) -> Self:
+        return cls()
+
+    def fold_in(self, people: People) -> Sequence[tuple[int, Ints, Floats] | None]:
+        return [
+            (int(people.interests.users[own.start]), *recalled) if recalled else None
+            for own, recalled in zip(
+                people.spans, people.recall(RATES, MOST_REMEMBERED), strict=True
+            )
+        ]
+
+    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
+        nominees, slots, items, sums = _consult(ask.is_free, count, *own, *_index(ask.trends))
+        return nominees, Totals(slots, items, sums)
+
+    def score(self, notes: Totals, items: Ints, out: Floats) -> None:
+        notes.of(items, out)
+        np.log(1 + GAIN * out, out=out)
+
+
+@lru_cache(maxsize=1)
+def _index(trends: Trends) -> tuple[Any, ...]:
+    return _runs(trends.entries, _FADING)
+
+
+@kernel
+def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
+    """Each run's user; then `Links` from items to their latest runs, and from runs to items."""
+    size, last_item = len(entries), 0
+    for age in range(size):
+        last_item = max(last_item, entries[age, ITEM])
+    runs, owners = np.empty(size, np.uint32), np.empty(size + 1, np.int32)
+    # Each count stands two places on, so that filling in below leaves the starts behind.
+    item_starts, run_starts = np.zeros(last_item + 3, np.int64), np.zeros(size + 3, np.int64)
+    open_runs, count = np.zeros(1 << 16, np.uint16), 1  # a hash table by user; run 0 is none
+    for age in range(size):
+        user = entries[age, USER]
+        slot = np.uint16(user)
+        while (open_runs[slot] != 0) & (owners[open_runs[slot]] != user):
+            slot = np.uint16(slot + STRIDE)
+        if (open_runs[slot] == 0) | (run_starts[open_runs[slot] + 2] == RUN_LENGTH):
+            open_runs[slot], owners[count], count = count, user, count + 1
+        runs[age] = open_runs[slot]
+        run_starts[runs[age] + 2] += 1
+        item_starts[np.uint32(entries[age, ITEM] + 2)] += 1
+
+    of_items, of_runs = (
+        _accumulate(item_starts, NO_DAMPING),
+        _accumulate(run_starts[: count + 2], SHORT_RUN),
+    )
+    holders, held = np.empty(size, np.int32), np.empty(size, np.int32)
+    likeness, freshness = np.empty(size, np.float32), np.empty(size, np.float32)
+    for age in range(size):
+        item, run = np.uint32(entries[age, ITEM] + 1), np.uint32(runs[age] + 1)
+        by_item, by_run = np.uint32(item_starts[item]), np.uint32(run_starts[run])
+        item_starts[item], run_starts[run] = by_item + 1, by_run + 1
+        holders[by_item], likeness[by_item] = run - 1, of_items[item + 1] * of_runs[run + 1]
+        held[by_run], freshness[by_run] = item - 1, fading[age]
+    return owners, item_starts[:-1], holders, likeness, run_starts[: count + 1], held, freshness
+
+
+@kernel
+def _accumulate(counts: Longs, damping: int) -> Floats:
+    """Turn counts into running totals. Returns one over the root of each count, damped."""
+    scales = np.empty(len(counts), np.float32)
+    for place in range(len(counts)):
+        scales[place] = np.float32(1) / np.sqrt(np.float32(counts[place] + damping))
+    for place in range(1, len(counts)):
+        counts[place] += counts[place - 1]
+    return scales
+
+
+@kernel
+def _consult(
+    is_free: Flags,
+    count: int,
+    user: int,
+    items: Ints,
+    shares: Floats,
+    owners: Ints,
+    item_starts: Longs,
+    holders: Ints,
+    likeness: Floats,
+    run_starts: Longs,
+    held: Ints,
+    freshness: Floats,
+) -> tuple[Ints, Ints, Ints, Floats]:
+    _, runs, alike = add_up(item_starts, holders, likeness, items, shares, RUNS_PER_ITEM)
+    places, is_others = np.arange(len(runs), dtype=np.int32), np.zeros(len(runs), np.bool_)
+    for place in range(1, len(runs)):
+        is_others[place] = owners[runs[place]] != user
+    best = take_best(merits(alike), places, is_others, MOST_RUNS)
+    chosen, likenesses = np.empty_like(best), np.empty((len(best), len(RATES)), np.float32)
+    for k, place in enumerate(best):
+        chosen[k], likenesses[k, 0], likenesses[k, 1] = (
+            runs[place],
+            alike[place, 0],
+            alike[place, 1],
+        )
+    slots, found, sums = add_up(run_starts, held, freshness, chosen, likenesses, RUN_LENGTH)
+    return take_best(merits(sums), found, is_free, count), slots, found, sums

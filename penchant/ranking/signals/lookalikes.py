@@ -1,0 +1,52 @@
+"""What users with the same attributes chose. It is all that a newcomer's first list has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from penchant.arrays import Floats, Ints
+from penchant.models.lifts import lifts
+from penchant.models.links import Links
+from penchant.models.vocabulary import Vocabulary
+from penchant.ranking.nominees import take_linked
+from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+
+ENOUGH_HISTORY = 20  # With so many interests, a user speaks for themselves.
+
+
+@dataclass(frozen=True)
+class Lookalikes(Signal):
+    FEATURES = (Feature("log lift", 1, least=1),)
+    NOMINEES = 40
+
+    vocabulary: Vocabulary
+    links: Links
+
+    @classmethod
+    def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
+        interests, described = lesson.interests, lesson.corpus.user_attributes
+        vocabulary = Vocabulary.learn(described.values())
+        if not vocabulary.size or not len(interests.items):
+            return None
+        user_count = len(interests.starts) - 1
+        features = vocabulary.table(described, user_count)
+        likings = np.maximum(interests.strengths, 0), interests.items, interests.starts
+        return cls(vocabulary, lifts(features, sparse.csr_array(likings)))
+
+    def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
+        spans = people.spans
+        folded: list[tuple[Ints, Floats] | None] = [None] * len(spans)
+        for user, attributes in people.attributes.items():
+            newness = 1 - (spans[user].stop - spans[user].start) / ENOUGH_HISTORY
+            if newness > 0 and len((found := self.vocabulary(attributes))[0]):
+                folded[user] = found[0], newness * found[1][:, None]
+        return folded
+
+    def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
+        return take_linked(self.links, *own, ask.is_free, count)
+
+    def score(self, notes: Any, items: Ints, out: Floats) -> None:
+        notes.of(items, out)

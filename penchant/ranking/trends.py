@@ -1,0 +1,123 @@
+"""What everyone is choosing just now: the latest interests, counted with fading weights.
+
+An interest is one pair of a user and an item, so a user counts once for an item however often
+they repeat themselves. Age is measured in interests, so trends keep the pace of any site.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from penchant.arrays import Floats, Ints, Longs
+from penchant.kernels import kernel
+from penchant.ranking.interests import Interests
+from penchant.ranking.nominees import take_best
+from penchant.times import UNTIMED
+
+HALF_LIVES = np.array([100, 1_000, 10_000])
+WINDOW = 25_000
+TIME, ARRIVAL, USER, ITEM, STRENGTH = range(5)  # the columns of an entry
+LEADERS, OF_LATE = 200, 4_000
+_FADING = (0.5 ** (np.arange(WINDOW)[:, None] / HALF_LIVES)).astype(np.float32)
+_LEADING = (HALF_LIVES**-0.7).astype(np.float32)
+
+
+class Counts(NamedTuple):
+    by_item: Floats  # a column for each half-life; later ids have no row
+    leaders: Ints  # the items that trend most, first to last
+
+
+@dataclass(frozen=True, eq=False)
+class Trends:
+    """The window, newest first."""
+
+    entries: Longs  # Strengths are in thousandths.
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros((0, 5), np.int64))
+
+    @property
+    def horizon(self) -> int:
+        """Nothing older than this can enter."""
+        return int(self.entries[-1, TIME]) if len(self.entries) == WINDOW else UNTIMED + 1
+
+    def updated(self, users: Collection[int], interests: Interests) -> Self:
+        """With `interests` in the place of all that these users had."""
+        rows = np.flatnonzero((interests.times >= self.horizon) & (interests.strengths > 0))
+        rows = rows[np.lexsort((interests.arrivals[rows], interests.times[rows]))[::-1][:WINDOW]]
+        new = np.empty((len(rows), 5), np.int64)
+        for place, name in enumerate(("times", "arrivals", "users", "items")):
+            new[:, place] = getattr(interests, name)[rows]
+        new[:, STRENGTH] = np.ceil(1000 * interests.strengths[rows])
+        return type(self)(_merged(self.entries, np.array(sorted(users), np.int64), new))
+
+    @cached_property
+    def counts(self) -> Counts:
+        by_item, items, scores = _count(self.entries, _FADING, _LEADING)
+        return Counts(by_item, take_best(scores, items, np.ones(len(by_item), np.bool_), LEADERS))
+
+
+@kernel
+def _merged(old: Longs, outdated_users: Longs, new: Longs) -> Longs:
+    merged = np.empty((min(len(old) + len(new), WINDOW), 5), np.int64)
+    may_be_outdated = np.zeros(4096, np.bool_)  # It spares most entries the search.
+    for user in outdated_users:
+        may_be_outdated[user & 4095] = True
+    count = at_new = 0
+    for at_old in range(len(old) + 1):
+        while at_new < len(new) and count < len(merged):
+            if at_old < len(old) and _moment(new, at_new) < _moment(old, at_old):
+                break
+            _copy(new, at_new, merged, count)
+            count, at_new = count + 1, at_new + 1
+        if at_old == len(old) or count == len(merged):
+            break
+        user = old[at_old, USER]
+        if not (may_be_outdated[user & 4095] and _holds(outdated_users, user)):
+            _copy(old, at_old, merged, count)
+            count += 1
+    return merged[:count]
+
+
+@kernel
+def _moment(entries: Longs, row: int) -> tuple[int, int]:
+    return entries[row, TIME], entries[row, ARRIVAL]
+
+
+@kernel
+def _copy(source: Longs, row: int, target: Longs, place: int) -> None:
+    for column in range(5):
+        target[np.uint32(place), column] = source[np.uint32(row), column]
+
+
+@kernel
+def _holds(ordered: Longs, value: int) -> bool:
+    place = np.searchsorted(ordered, value)
+    return bool(place < len(ordered) and ordered[place] == value)
+
+
+@kernel
+def _count(entries: Longs, fading: Floats, leading: Floats) -> tuple[Floats, Ints, Floats]:
+    """The average entry counts as 1. Also returns the items of late, and how much each trends."""
+    last_item = total = 0
+    for age in range(len(entries)):
+        last_item, total = max(last_item, entries[age, ITEM]), total + entries[age, STRENGTH]
+    by_item = np.zeros((last_item + 1, len(HALF_LIVES)), np.float32)
+    items, distinct = np.empty(OF_LATE + 1, np.int32), 0
+    unit = np.float32(len(entries) / max(total, 1))
+    for age in range(len(entries)):
+        item, weight = np.uint32(entries[age, ITEM]), unit * np.float32(entries[age, STRENGTH])
+        if age < OF_LATE:
+            items[distinct] = item
+            distinct += by_item[item, -1] == 0
+        for column in range(len(HALF_LIVES)):
+            by_item[item, column] += weight * fading[age, column]
+    scores = np.zeros(distinct, np.float32)
+    for k in range(distinct):
+        for column in range(len(HALF_LIVES)):
+            scores[k] += leading[column] * by_item[items[k], column]
+    return by_item, items[:distinct], scores

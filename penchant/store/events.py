@@ -1,0 +1,123 @@
+"""Events: each is stored once for its user, item, type and key."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select
+
+from penchant.activity import NO_CONTEXT, Log, context_of
+from penchant.arrays import Longs
+from penchant.errors import InvalidRow, quoted
+from penchant.events import NewEvents, key_of_id
+from penchant.feedback import IdColumn
+from penchant.store import bulk, ids, overrides, settings
+from penchant.store.ratings import Outcome
+from penchant.store.tables import events, items, users
+from penchant.store.transaction import Transaction
+
+_INSERT = """
+    INSERT INTO events (
+        user_id, item_id, key, value, time, arrival,
+        type, event_id, session, context, recommendation
+    ) {rows}
+    ON CONFLICT DO NOTHING
+"""
+
+
+class Which(NamedTuple):
+    """Events with all of these that are given."""
+
+    user: str | None = None
+    item: str | None = None
+    type: str | None = None
+    id: str | None = None
+
+
+def save(transaction: Transaction, new: NewEvents) -> Outcome:
+    current = settings.read(transaction.connection)
+    for index, name in enumerate(new.types):
+        if name not in current.event_weights:
+            raise InvalidRow(index, "type", f"{quoted(name)} {current.unknown_event_type}")
+    arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
+    return apply(transaction, new, arrivals, ids.Mentions())
+
+
+def apply(
+    transaction: Transaction, new: NewEvents, arrivals: Longs, mentions: ids.Mentions
+) -> Outcome:
+    """Write events that are known to be valid."""
+    item_ids, given = mentions.resolve(transaction, items, IdColumn.of(new.items)), len(new)
+    if len(live := np.flatnonzero(item_ids != ids.UNKNOWN)) < given:
+        new, item_ids, arrivals = new.at(live.tolist()), item_ids[live], arrivals[live]
+    user_ids = mentions.resolve(transaction, users, IdColumn.of(new.users))
+    keyed = zip(new.keys, arrivals.tolist(), strict=True)
+    keys = np.array([-arrival if key is None else key for key, arrival in keyed], np.int64)
+    numbers = keys, np.array(new.values, np.float64), np.array(new.times, np.int64), arrivals
+    texts = new.types, new.ids, new.sessions, new.contexts, new.recommendations
+    columns = [user_ids, item_ids, *numbers, *texts]
+    if stored := bulk.insert_columns(transaction.connection, _INSERT, columns):
+        transaction.counters.data_changes += stored
+        transaction.change.users.update(np.unique(user_ids).tolist())
+    return Outcome(stored, len(new) - stored, given - len(new))
+
+
+def remove(transaction: Transaction, which: Which) -> None:
+    doomed = delete(events).where(*_matching(which)).returning(events.c.user_id)
+    actors = transaction.execute(doomed).scalars().all()
+    transaction.counters.data_changes += len(actors)
+    transaction.change.users.update(actors)
+    if which.user is not None and which.item is not None:
+        overrides.note_undone(transaction, *(each or "" for each in which))
+
+
+def page(
+    connection: Connection, which: Which, after: tuple[int, int], limit: int
+) -> list[dict[str, Any]]:
+    """In order of user, and then of arrival."""
+    user_id, arrival = events.c.user_id, events.c.arrival
+    is_later = and_(user_id >= after[0], or_(user_id > after[0], arrival > after[1]))
+    found = connection.execute(
+        select(users.c.external_id.label("user"), items.c.external_id.label("item"), events)
+        .join_from(events, users, users.c.id == user_id)
+        .join(items, items.c.id == events.c.item_id)
+        .where(*_matching(which), is_later)
+        .order_by(user_id, arrival)
+        .limit(limit)
+    )
+    return [dict(row) for row in found.mappings()]
+
+
+def _matching(which: Which) -> list[ColumnElement[bool]]:
+    conditions = ids.about(events, which.user, which.item)
+    if which.type is not None:
+        conditions.append(events.c.type == which.type)
+    if which.id is not None:
+        conditions.append(events.c.key == key_of_id(which.id))
+    return conditions
+
+
+def added_to(connection: Connection, ratings: Log) -> Log:
+    query = """
+        SELECT user_id, item_id, value, time, arrival, type, coalesce(context, '') FROM events
+    """
+    *columns, types, contexts = bulk.read_columns(connection, query, "i4,i4,f8,i8,i8,O,O")
+    if not len(types):
+        return ratings
+    texts, codes = IdColumn.of(contexts)
+    known = [context_of(orjson.loads(text)) if text else NO_CONTEXT for text in texts]
+    return ratings.with_events(columns, IdColumn.of(types), (known, codes))
+
+
+def tallies(connection: Connection) -> list[Any]:
+    """Columns of an item, a type, and how many users have such an event."""
+    query = """
+        SELECT item_id, type, count(DISTINCT user_id) FROM events
+        WHERE value > 0 GROUP BY item_id, type
+    """
+    return bulk.read_columns(connection, query, "i4,O,i8")
+
+
+def count_arrived(connection: Connection, first: int, count: int) -> int:
+    is_own = events.c.arrival.between(first, first + count - 1)
+    return connection.execute(select(func.count()).where(is_own)).scalar_one()

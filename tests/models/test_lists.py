@@ -1,0 +1,112 @@
+"""The whole list model, trained and replayed on generated histories."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from penchant import times
+from penchant.activity import Corpus
+from penchant.evaluating import lists as evaluating
+from penchant.evaluation import list_measures
+from penchant.ranking import signals
+from penchant.ranking.recommender import Recommender
+from penchant.ranking.signal import Signal
+from penchant.registry import parts
+from penchant.settings import Settings
+from tests.support.shops import GENRE_ATTRIBUTES, SERIES, START, retrain
+
+CORPUS = Corpus(SERIES, {user: {"town": f"t{user % 4}"} for user in range(300)}, GENRE_ATTRIBUTES)
+
+
+def quiet(*_):
+    pass
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return evaluating.prepare(CORPUS, Settings(), 0.1, 0, quiet)
+
+
+def lists_of(trial, recommender, replay=None):
+    rankers = {"": list_measures.ranker(recommender)}
+    found = list_measures.make_lists(
+        replay or trial.replay, recommender, rankers, trial.choices, quiet
+    )
+    return found[""]
+
+
+def test_the_report():
+    found = evaluating.evaluate(Corpus(SERIES), Settings(), 0.2, 0, quiet)
+    for group in (found["overall"], found["returning"]):
+        assert group["rankers"]["penchant"]["ndcg"] > 0.4
+        assert min(group["rankers"][name]["lead"][0] for name in ("popular", "trending")) > 0.2
+    assert (
+        sum(each["choices"] for each in found["by_history_length"]) == found["overall"]["choices"]
+    )
+    assert (
+        found["variety"]["penchant"]["coverage"]
+        > 0.9
+        > 0.2
+        > found["variety"]["popular"]["coverage"]
+    )
+    assert {"choice", "liking", "trends"} <= found["loss_without"].keys()
+    low = found["rated_low"]["listed"]
+    assert low["penchant"] < low["ratings_ignored"] / 2
+
+
+def test_nothing_leaks_from_the_future(trial):
+    """Whatever happens from a row on, the model and every list up to that row stay the same."""
+    log, last = trial.replay.corpus.log, trial.choices[len(trial.choices) // 2]
+    is_later = np.arange(len(log)) >= last
+    items, values = (
+        np.where(is_later, 161 - log.items, log.items),
+        np.where(is_later, 5, log.values),
+    )
+    other = replace(CORPUS, log=replace(log, items=items, values=values))
+    retried = evaluating.prepare(other, Settings(), 0.1, 0, quiet)._replace(choices=trial.choices)
+    before, after = (lists_of(each, each.trained.recommender) for each in (trial, retried))
+    is_same = (before.items == after.items).all(axis=1)
+    assert is_same[before.places <= last].all()
+    assert not is_same[before.places > last].all()
+
+
+def test_the_blend_is_not_learned_on_what_the_signals_have_seen():
+    """Where choices are random, a signal that had seen them would seem to foresee them."""
+    items = np.random.default_rng(0).integers(1, 1000, len(SERIES), np.int32)
+    assert retrain(replace(SERIES, items=items)).metrics["ndcg"] < 0.02
+
+
+def test_a_published_model_gives_the_same_lists(trial):
+    recommender = trial.trained.recommender
+    assert set(recommender.signals) == set(signals.NAMES) - {"context"}
+    loaded = parts.put_together("", Recommender, parts.take_apart("", recommender))
+    np.testing.assert_array_equal(lists_of(trial, loaded).items, lists_of(trial, recommender).items)
+
+
+def test_candidates_hold_the_best_of_all_items(trial, monkeypatch):
+    for name in signals.NAMES:  # The catalogue is small, so the signals get few candidates.
+        monkeypatch.setattr(Signal.named(name), "NOMINEES", Signal.named(name).NOMINEES // 4)
+    recommender, agreed = trial.trained.recommender, []
+    for _, taste, scene in trial.replay.stops(recommender, trial.choices):
+        quick, full = (recommender.top(taste, scene, k)[0][:10] for k in (10, 1000))
+        agreed.append(np.isin(quick, full).mean())
+    assert np.mean(agreed) > 0.9
+
+
+@pytest.mark.parametrize("name", ["choice", "neighbours", "kindred", "attributes", "liking"])
+def test_each_personal_signal_alone_beats_chance(trial, name):
+    replay = replace(trial.replay, settings=Settings(pinned_weights={name: 1.0}))
+    gains = lists_of(trial, trial.trained.recommender, replay).gains(replay.corpus.log)
+    assert np.mean(gains > 0) > 2 * 10 / 150
+
+
+@pytest.mark.parametrize("moments", ["none", "the server's"])
+def test_rows_without_real_times_teach_no_order(moments):
+    """They may come sorted by item, where the latest item would always seem to be the next."""
+    log = SERIES.at(np.argsort(SERIES.items, kind="stable"))
+    stamped = START + 1 + 1000 * np.arange(len(log))
+    log = replace(log, times=np.full(len(log), times.UNTIMED) if moments == "none" else stamped)
+    metrics = retrain(replace(log, arrivals=np.arange(len(log)))).metrics
+    assert metrics["ndcg"] > 3 * metrics["ndcg_of_popular"]
+    assert metrics["weights"]["trends"]["influence"] == 0
