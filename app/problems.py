@@ -69,7 +69,7 @@ def _describe(error: Mapping[str, Any]) -> str:
     problem = _PLAINER.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     source, *path = (step for step in error["loc"] if step != "[key]")
     if path and isinstance(path[0], int):
-        return str(InvalidRow(path[0], ".".join(map(str, path[1:])) or "the value", problem))
+        return str(InvalidRow(path[0], ".".join(map(str, path[1:])) or "the object", problem))
     return f"{'.'.join(map(str, path)) or source}: {problem}"
 
 

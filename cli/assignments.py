@@ -51,5 +51,7 @@ def _pairs(text: str) -> object:
     """As `settings` prints them, or as NAME:VALUE separated by commas."""
     if isinstance(given := _single(text), dict):
         return given
-    pairs = (entry.partition(":") for entry in text.split(",") if entry.strip())
+    pairs = [entry.partition(":") for entry in text.split(",") if entry.strip()]
+    if not all(value.strip() for _, _, value in pairs):
+        raise InvalidInput(f"{quoted(text)} is not NAME:NUMBER pairs, separated by commas.")
     return {name.strip(): _single(value) for name, _, value in pairs}

@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 class Models:
     def __init__(self, database: Database, registry: Registry) -> None:
         self._database, self._registry = database, registry
-        self._serving: Served | StandIn = StandIn(database, 0)
         self._settings = Settings()
+        self._serving: Served | StandIn = StandIn(database, self._settings, 0)
         self.degraded: str | None = None
         self._loader: asyncio.Task[None] | None = None
         self._grace_ends = 0.0
@@ -46,13 +46,13 @@ class Models:
 
     def apply(self, update: Update) -> None:
         serving, everything = self._serving, update.change.everything
+        self._settings = update.controls.settings if update.controls else self._settings
         is_withdrawn = update.controls is not None and not update.controls.versions
         if (isinstance(serving, StandIn) and everything) or (is_withdrawn and self._version):
-            self._serving = StandIn(self._database, update.counters.data_changes)
+            self._serving = StandIn(self._database, self._settings, update.counters.data_changes)
         else:
             serving.apply(update)
         if update.controls:
-            self._settings = update.controls.settings
             self._follow(update.controls.versions)
 
     async def settle(self, seconds: float) -> None:

@@ -33,10 +33,14 @@ class Served:
         change, controls = update.change, update.controls
         self._item_changes += bool(change.items or change.everything)
         self.tastes.forget(change.users)
-        if controls and (
-            change.everything or self.recommender.meaning(controls.settings) != self.meaning
-        ):
+        if controls and change.everything:
             self._start_cache(controls.settings)
+        elif controls:
+            self.follow(controls.settings)
+
+    def follow(self, settings: Settings) -> None:
+        if self.recommender.meaning(settings) != self.meaning:
+            self._start_cache(settings)
 
     async def learn_of_items(self) -> None:
         if self._item_changes_read < self._item_changes:

@@ -93,7 +93,7 @@ class Service:
 
     async def _keep_up(self, patience: float = 0) -> None:
         await self.catch_up()
-        await self.trends.current((await self.models.current()).meaning, patience)
+        await self.trends.current(await self.models.current(), patience)
 
     async def _read_changes(self) -> None:
         update, rebuilt = await asyncio.to_thread(self._read_update)

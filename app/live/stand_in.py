@@ -27,10 +27,10 @@ WAIT_SECONDS = 3.0
 class StandIn:
     """A request waits for a recount if that is cheap, or the last count is far off by now."""
 
-    def __init__(self, database: Database, data_changes: int) -> None:
-        self._database = database
+    def __init__(self, database: Database, settings: Settings, data_changes: int) -> None:
+        self._database, self._settings = database, settings
         self._served = Served(
-            database, Settings(), Recommender.with_usual_weights(Predictor.blank(), {})
+            database, settings, Recommender.with_usual_weights(Predictor.blank(), {})
         )
         self._data_changes, self._counted_at, self._counted = data_changes, -1, 0
         self._recount = SharedRun(self._recount_if_behind, WAIT_SECONDS)
@@ -39,8 +39,10 @@ class StandIn:
     def apply(self, update: Update) -> None:
         self._data_changes = update.counters.data_changes
         self._served.apply(update)
-        if update.controls and self._counted <= CHEAP_COUNT:  # Counts depend on the settings.
-            self._counted_at = -1
+        if update.controls:
+            self._settings = update.controls.settings
+            if self._counted <= CHEAP_COUNT:  # Counts depend on the settings.
+                self._counted_at = -1
 
     async def current(self) -> Served:
         behind = self._data_changes - self._counted_at
@@ -59,6 +61,7 @@ class StandIn:
     async def _recount_if_behind(self) -> None:
         if self._data_changes > self._counted_at:
             self._served, self._counted_at, self._counted = await asyncio.to_thread(self._count)
+            self._served.follow(self._settings)  # They may have changed during the count.
 
     def _count(self) -> tuple[Served, int, int]:
         with self._database.reading() as connection:

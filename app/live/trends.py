@@ -4,8 +4,10 @@ import asyncio
 import logging
 import time
 
+from app.live.served import Served
 from penchant.errors import Unavailable
 from penchant.ranking.interests import Meaning
+from penchant.ranking.recommender import Recommender
 from penchant.ranking.trends import Trends
 from penchant.store import histories
 from penchant.store.database import Database
@@ -14,7 +16,7 @@ from penchant.store.transaction import Change
 USERS_PER_READ = 500
 PATIENCE_SECONDS = 0.01
 # After each refresh, a rest this many times as long, so that writes cannot crowd lists out.
-REST, LONGEST_REST_SECONDS = 8, 0.2
+REST, LONGEST_REST_SECONDS = 5, 0.2
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +37,13 @@ class LiveTrends:
     def is_current(self) -> bool:
         return not (self._changed.users or self._changed.everything or self._refresher)
 
-    async def current(self, meaning: Meaning, patience: float = PATIENCE_SECONDS) -> Trends:
+    async def current(self, served: Served, patience: float = PATIENCE_SECONDS) -> Trends:
         """Only the request that starts a refresh waits for it, and not for long."""
-        if meaning is not self._meaning:
+        if (meaning := served.meaning) is not self._meaning:
             self._changed.everything |= meaning != self._meaning
             self._meaning = meaning
         if not self.is_current and self._refresher is None and time.monotonic() >= self._rested_at:
-            self._refresher = asyncio.create_task(self._refresh(meaning))
+            self._refresher = asyncio.create_task(self._refresh(meaning, served.recommender))
             await asyncio.wait([self._refresher], timeout=patience)
         return self._trends
 
@@ -49,11 +51,11 @@ class LiveTrends:
         if self._refresher:
             self._refresher.cancel()
 
-    async def _refresh(self, meaning: Meaning) -> None:
+    async def _refresh(self, meaning: Meaning, recommender: Recommender) -> None:
         (change, self._changed), started = (self._changed, Change()), time.monotonic()
         rest = LONGEST_REST_SECONDS
         try:
-            self._trends = await asyncio.to_thread(self._read, change, meaning)
+            self._trends = await asyncio.to_thread(self._read, change, meaning, recommender)
             rest = min(REST * (time.monotonic() - started), rest)
         except Exception as error:  # Older trends still make a valid list.
             self.apply(change)
@@ -61,7 +63,7 @@ class LiveTrends:
                 log.exception("The trends could not be refreshed")
         self._refresher, self._rested_at = None, time.monotonic() + rest
 
-    def _read(self, change: Change, meaning: Meaning) -> Trends:
+    def _read(self, change: Change, meaning: Meaning, recommender: Recommender) -> Trends:
         trends, users, times = self._trends, list(change.users), None
         if change.everything:
             found, times = histories.latest_times(self._database)
@@ -72,4 +74,5 @@ class LiveTrends:
             some = users[first : first + USERS_PER_READ]
             activity = histories.read_by_id(self._database, some)
             trends = trends.updated(some, meaning.interests(activity))
+        recommender.prepare(trends)
         return trends

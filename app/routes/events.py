@@ -10,6 +10,7 @@ from app import fields
 from app.fields import Accepted, Cursor, Id, Limit, Moment, Strict
 from app.guard import Call, needs, new_router
 from penchant import limits, times
+from penchant.errors import InvalidInput, quoted
 from penchant.events import (
     GUEST,
     GUEST_SESSION_LENGTH,
@@ -107,12 +108,19 @@ async def post_events(call: Call, rows: NewEventRows) -> Accepted:
     return Accepted.of(await call.service.write(lambda transaction: events.save(transaction, new)))
 
 
+def _known(call: Call, name: str | None) -> str | None:
+    settings = call.service.settings
+    if name is not None and name not in settings.event_weights:
+        raise InvalidInput(f"type: {quoted(name)} {settings.unknown_event_type}.")
+    return name
+
+
 @router.delete("/events", openapi_extra=needs(Role.WRITE), status_code=204)
 async def delete_events(
     call: Call, user: Id, item: Id, type: TypeFilter = None, id: Id | None = None
 ) -> None:
     """Remove a user's events on an item: all of them, or those with this `type` or `id`."""
-    which = events.Which(user, item, type, id)
+    which = events.Which(user, item, _known(call, type), id)
     await call.service.write(lambda transaction: events.remove(transaction, which))
 
 
@@ -130,7 +138,7 @@ def list_events(
         call.require(Role.ADMIN)
     after_user, after_arrival = fields.from_cursor(cursor, fields.LARGEST_NUMBER, 2**63 - 1)
     with call.service.database.reading() as connection:
-        which = events.Which(user, item, type)
+        which = events.Which(user, item, _known(call, type))
         found = events.page(connection, which, (after_user, after_arrival), limit + 1)
     page = found[:limit]
     return EventPage(

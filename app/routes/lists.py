@@ -74,7 +74,7 @@ async def list_as_json(
     service: Service, user: str, k: int, at: int | None = None, context: Context = NO_CONTEXT
 ) -> bytes:
     served = await service.models.current()
-    trends = await service.trends.current(served.meaning)
+    trends = await service.trends.current(served)
     taste, recommender, version = await served.tastes.get(user), served.recommender, served.version
     scene = Scene(
         service.settings, service.listable, trends, times.now() if at is None else at, context

@@ -13,11 +13,11 @@ from penchant.attributes import Values
 from penchant.models.grouping import group_by, spans
 from penchant.ranking.interests import Meaning
 from penchant.ranking.recommender import Recommender, Scene, Taste
-from penchant.ranking.trends import Trends
+from penchant.ranking.trends import WINDOW, Trends
 from penchant.settings import Settings
 from penchant.times import UNTIMED
 
-_STOPS_AT_ONCE = 256
+_STOPS_AT_ONCE, _ROWS_AT_ONCE = 256, 300_000
 
 
 def in_order(log: Log, ties: Longs) -> Log:
@@ -73,12 +73,12 @@ class Replay:
         return self.activity(users, np.full(len(users), before), {})
 
     def activity(
-        self, users: Ints | Longs, before: Longs, described: Mapping[int, Values]
+        self, users: Ints | Longs, before: Longs, described: Mapping[int, Values], most: int = 2**62
     ) -> Activity:
-        """What each of these users had done before the matching place."""
+        """What each of these users had done before the matching place; `most` rows at most."""
         starts, order = self._by_user
         ends = np.searchsorted(self._keys, users * np.int64(len(order) + 1) + before)
-        own_starts, places = spans(starts[users], ends)
+        own_starts, places = spans(np.maximum(starts[users], ends - most), ends)
         listed = enumerate(users.tolist()) if described else ()
         attributes = {place: described[user] for place, user in listed if user in described}
         return Activity(own_starts, self.corpus.log.at(order[places]), attributes)
@@ -91,8 +91,9 @@ class Replay:
         log, fed, trends = self.corpus.log, 0, Trends.none()
         listable = np.zeros(max([log.items.max(), *self.corpus.item_attributes]) + 1, np.bool_)
         listable[list(self.corpus.item_attributes)] = True
-        for first in range(0, len(places), _STOPS_AT_ONCE):
-            some = places[first : first + _STOPS_AT_ONCE]
+        lengths = np.diff(self._by_user[0])[log.users[places]]
+        batches = np.cumsum(lengths + _ROWS_AT_ONCE // _STOPS_AT_ONCE) // _ROWS_AT_ONCE
+        for some in np.split(places, np.flatnonzero(np.diff(batches)) + 1):
             activity = self.activity(log.users[some], some, self.corpus.user_attributes)
             tastes = recommender.tastes(activity, self.meaning)
             for place, taste in zip(some.tolist(), tastes, strict=True):
@@ -107,7 +108,7 @@ class Replay:
         if self.corpus.log.times[end - 1] == UNTIMED:
             return trends
         users = np.unique(self.corpus.log.users[first:end])
-        changed = self.activity(users, np.full(len(users), end), {})
+        changed = self.activity(users, np.full(len(users), end), {}, WINDOW)
         return trends.updated(users.tolist(), self.meaning.interests(changed))
 
     @cached_property

@@ -1,18 +1,23 @@
 """A table read as events."""
 
-from dataclasses import fields
-
 import orjson
 import polars as pl
 
 from penchant import events, limits
 from penchant.errors import InvalidInput, quoted
 from penchant.events import NewEvents
-from penchant.files import dates, numbers
+from penchant.files import dates, headings, numbers
 from penchant.files.headings import CONTEXT
 from penchant.files.table import Table
 from penchant.settings import Settings
 
+_COLUMNS = "user", "item", "type", "value", "time", "id", "session", "context", "recommendation"
+# What shops and analytics tools call the usual types.
+_OTHER_NAMES = {
+    "purchase": "buy bought order transaction purchased",
+    "cart": "addtocart addcart basket addtobasket",
+    "view": "pageview viewitem viewed productview detailview",
+}
 _CONTENT = "time", "value", "session", "context"
 
 
@@ -50,8 +55,10 @@ def as_new(frame: pl.DataFrame) -> NewEvents:
         events.key_of_content(*content) if event_id is None else events.key_of_id(event_id)
         for event_id, *content in frame.select("id", *_CONTENT, "occurrence").iter_rows()
     ]
-    names = [each.name for each in fields(NewEvents) if each.name != "keys"]
-    return NewEvents(keys=list(keys), **{name: frame[name[:-1]].to_list() for name in names})
+    users, items, types, values, times, *texts = (
+        frame.select(_COLUMNS).to_dict(as_series=False).values()
+    )
+    return NewEvents(users, items, types, list(keys), values, times, *texts)
 
 
 def _optional_ids(table: Table, role: str) -> pl.Series:
@@ -79,7 +86,10 @@ def _types(table: Table, settings: Settings) -> pl.Series:
             raise InvalidInput(f"--type {quoted(given)} {settings.unknown_event_type}.")
         return pl.repeat(given.lower(), len(table), eager=True)
     text = table.text("type").fill_null("")
+    meant = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
     types = text.str.to_lowercase()
+    unknown = set(types.unique()) - settings.event_weights.keys()
+    types = types.replace({each: meant.get(headings.plain(each), each) for each in unknown})
     table.reject(text, ~types.is_in(list(settings.event_weights)), settings.unknown_event_type)
     return types
 

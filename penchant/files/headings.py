@@ -57,7 +57,10 @@ _RANKED = {
     ],
     "timestamp": [
         {"timestamp", "timestampms", "datetime", "ratedat", "unixreviewtime"},
-        _joined(f"rating rated review created event unix {_ORDERS}", "at on time date timestamp"),
+        _joined(
+            f"rating rated review created event unix ordered purchased viewed {_ORDERS}",
+            "at on time date timestamp",
+        ),
         {"time", "date", "ts", "when", "created", "daterated", "updatedat"},
     ],
     "type": [

@@ -31,6 +31,8 @@ def _read(text: pl.Series, decimal: Decimal) -> pl.Series:
     grouping = f"[{other} '’\u00a0\u202f]"
     whole = rf"([1-9]\d{{0,2}}({grouping}\d{{3}})+|\d*)"
     text = text.str.replace("\u2212", "-", literal=True)
+    # Accounts write a negative number as (2) or 2-.
+    text = text.str.replace(r"^\((\d.*)\)$|^(\d.*)-$", "-${1}${2}")
     is_number = text.str.contains(rf"^[-+]?{whole}([{mark}]\d*)?([eE][-+]?\d+)?$")
     digits = text.str.replace_all(grouping, "").str.replace(mark, ".", literal=True)
     return _finite(digits).set(~is_number.fill_null(False), None)

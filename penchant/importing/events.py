@@ -55,7 +55,8 @@ class EventsImport(Import):
             "users": len(users),
             "items": rows["item"].n_unique(),
             "guests": int(users.str.starts_with(GUEST).sum()),
-            "returns": int((rows["value"] <= 0).sum()),
+            "returns": int((rows["value"] < 0).sum()),
+            "zeros": int((rows["value"] == 0).sum()),
             "event_types": dict(sorted(rows["type"].value_counts().iter_rows())),
         }
 

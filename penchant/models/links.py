@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.grouping import group_by
 
@@ -30,7 +30,7 @@ class Links(NamedTuple):
 
     @classmethod
     def strongest(
-        cls, sources: Ints, items: Ints, weights: Floats, ranks: Floats, most: int
+        cls, sources: Ints, items: Ints, weights: Floats, ranks: Floats | Doubles, most: int
     ) -> Self:
         """Of each source's links, the `most` with the highest ranks."""
         by_merit = np.argsort(-ranks, kind="stable")
@@ -39,6 +39,10 @@ class Links(NamedTuple):
         kept = order[np.arange(len(order)) - starts[sources[order]] < most]
         starts = np.cumulative_sum(np.minimum(np.diff(starts), most), include_initial=True)
         return cls(starts, items[kept].astype(np.int32), weights[kept].astype(np.float32))
+
+    def items_of(self, sources: Ints) -> Ints:
+        """Each item once."""
+        return self.totals(sources, np.ones((len(sources), 1), np.float32)).items[1:]
 
     def totals(self, sources: Ints, shares: Floats) -> Totals:
         """`shares` has a row for each source, and a column for each way; or one for both."""

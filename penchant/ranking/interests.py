@@ -103,7 +103,7 @@ def _collapse(
                 pair, begun = rows[begun:end], end
                 row = latest[count] = _latest(pair, times, arrivals, strengths)
                 by_row[0][row], by_row[1][row], by_row[2][row] = _judge(
-                    pair, kinds, values, strengths, purchase, repeat_purchases
+                    pair, kinds, values, times, strengths, purchase, repeat_purchases
                 )
                 count += 1
         own = latest[pair_starts[user] : count]
@@ -138,26 +138,43 @@ def _latest(rows: Longs, times: Longs, arrivals: Longs, strengths: Floats) -> in
 
 @kernel
 def _judge(
-    rows: Longs, kinds: Ints, values: Doubles, strengths: Floats, purchase: int, may_repeat: bool
+    rows: Longs,
+    kinds: Ints,
+    values: Doubles,
+    times: Longs,
+    strengths: Floats,
+    purchase: int,
+    may_repeat: bool,
 ) -> tuple[float, int, bool]:
     """From one pair's rows, in order of kind. A rating outweighs all events.
 
     Of the event types whose quantities add up to more than zero, the warmest and the coldest
-    count. An item that was bought and all sent back is neither liked nor listed again.
+    count, unless the warmest came later and is as strong. An item that was bought and all sent
+    back is neither liked nor listed again.
     """
     if kinds[rows[0]] == RATING:
         return strengths[rows[0]], 1, True
-    warmest = coldest = quantity = weight = 0.0
-    repeats, is_bought, is_returned = 0, False, False
-    for place, row in enumerate(rows):
-        quantity += values[row]
-        repeats += strengths[row] > 0
-        weight = strengths[row] or weight
-        is_bought |= kinds[row] == purchase and values[row] > 0
-        if place + 1 == len(rows) or kinds[rows[place + 1]] != kinds[row]:
-            if quantity > 0:
-                warmest, coldest = max(warmest, weight), min(coldest, weight)
-            is_returned |= is_bought and kinds[row] == purchase and quantity <= 0
-            quantity = weight = 0.0
-    is_spent = coldest < 0 or is_returned or (is_bought and not may_repeat)
-    return coldest + (0 if is_returned else warmest), repeats, is_spent
+    warmest = coldest = (0.0, UNTIMED)  # a weight, and when it was last given
+    repeats, is_bought, is_returned, first = 0, False, False, 0
+    for end in range(1, len(rows) + 1):
+        if end < len(rows) and kinds[rows[end]] == kinds[rows[first]]:
+            continue
+        given, taken, latest = 0.0, 0.0, (0.0, UNTIMED)
+        for row in rows[first:end]:
+            given, taken = given + max(values[row], 0), taken + max(-values[row], 0)
+            repeats += strengths[row] > 0
+            if values[row] > 0:
+                latest = np.float64(strengths[row]), max(times[row], latest[1])
+        stands = given > taken * (1 + 1e-9)
+        if stands and latest > warmest:
+            warmest = latest
+        if stands and latest[0] < coldest[0]:
+            coldest = latest
+        if kinds[rows[first]] == purchase and given:
+            is_bought, is_returned = True, not stands
+        first = end
+    is_spent = coldest[0] < 0 or is_returned or (is_bought and not may_repeat)
+    if is_returned:
+        return coldest[0], repeats, is_spent
+    is_forgiven = warmest[0] >= -coldest[0] and warmest[1] > coldest[1]
+    return warmest[0] + (0 if is_forgiven else coldest[0]), repeats, is_spent

@@ -16,13 +16,15 @@ from penchant.ranking import blend
 from penchant.ranking.interests import Meaning
 from penchant.ranking.nominees import all_but, best_of
 from penchant.ranking.predictor import Predictor
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal, usual_weights
 from penchant.ranking.signals import NAMES
 from penchant.ranking.trends import Trends
 from penchant.settings import Settings
 from penchant.times import MINUTE, UNTIMED
 
 PINNED_NOMINEES = 100
+# Where the pinned signals have nothing to say, what is popular now decides.
+TIE_BREAKERS = {"popularity": 1e-4, "trends": 1e-4}
 NO_ONE = Activity(np.zeros(2, np.int64), Log.empty(), {})
 
 
@@ -67,6 +69,9 @@ class Candidates(NamedTuple):
     features: Floats  # a row for each feature
     situation: Floats
 
+    def scores(self, weights: Floats) -> Floats:
+        return self.situation @ weights @ self.features
+
 
 @dataclass(frozen=True)
 class Recommender:
@@ -84,8 +89,8 @@ class Recommender:
 
     @classmethod
     def with_usual_weights(cls, predictor: Predictor, signals: dict[str, Signal]) -> Self:
-        usual = [feature.usual for signal in signals.values() for feature in signal.FEATURES]
-        weights = np.tile(np.array(usual, np.float32), (len(blend.SITUATIONS), 1))
+        usual = usual_weights([each for signal in signals.values() for each in signal.FEATURES])
+        weights = np.tile(usual, (len(blend.SITUATIONS), 1))
         return cls(predictor, signals, weights)
 
     @property
@@ -111,6 +116,12 @@ class Recommender:
         signals = {name: signal.told_of(item_attributes) for name, signal in self.signals.items()}
         return replace(self, signals=signals)
 
+    def prepare(self, trends: Trends) -> None:
+        """Do now what the first request with these trends would otherwise wait for."""
+        _ = trends.counts
+        for name in self._weighed:
+            self.signals[name].prepare(trends)
+
     def tastes(self, activity: Activity, meaning: Meaning) -> list[Taste]:
         interests, raters = meaning.interests(activity), self.predictor.fold_in(activity.ratings)
         people = People(interests, activity.attributes, raters, self.predictor, meaning)
@@ -120,7 +131,7 @@ class Recommender:
                 raters.only(user),
                 {name: each[user] for name, each in folded.items() if each[user] is not None},
                 interests.items[own][interests.is_spent[own]],
-                own.stop - own.start,
+                people.lengths[user],
                 int(interests.times[own.stop - 1]) if own.stop > own.start else UNTIMED,
             )
             for user, own in enumerate(people.spans)
@@ -128,23 +139,23 @@ class Recommender:
 
     def top(self, taste: Taste, scene: Scene, k: int) -> tuple[Ints, Floats]:
         """The best k items that are listable and that the user has not spent, and their scores."""
-        items, features, situation = self.candidates(taste, scene, k)
-        if pins := scene.settings.pinned_weights:
-            usual = np.array([feature.usual for feature in self.features], np.float32)
-            own = {
-                name: usual[at] @ features[at] for name, at in self.columns.items() if name in pins
-            }
-            scores = blend.pinned(own, pins, scene.settings.pinned_by, len(items))
-        else:
-            scores = situation @ self.weights @ features
-        return best_of(scores, items, k)
+        found = self.candidates(taste, scene, k)
+        if not (pins := _pins(scene.settings)):
+            return best_of(found.scores(self.weights), found.items, k)
+        by_signal = {
+            name: usual_weights(signal.FEATURES) @ found.features[self.columns[name]]
+            for name, signal in self.signals.items()
+            if name in pins
+        }
+        scores = blend.pinned(by_signal, pins, scene.settings.pinned_by, len(found.items))
+        return best_of(scores, found.items, k)
 
     def candidates(self, taste: Taste, scene: Scene, k: int) -> Candidates:
         """At least k of them, while k are left."""
         is_free = scene.free_for(taste)
         ask = Ask(scene.trends, scene.context, taste.pause(scene.at), is_free)
         nominees, notes = [taste.spent[:0]], {}
-        off, pins = scene.settings.signals_off, scene.settings.pinned_weights
+        off, pins = scene.settings.signals_off, _pins(scene.settings)
         for name, own in taste.by_signal.items():
             if name not in off and (pins.get(name) if pins else name in self._weighed):
                 signal = self.signals[name]
@@ -161,3 +172,7 @@ class Recommender:
             if own is not None:
                 self.signals[name].score(own, items, features[self.columns[name]])
         return Candidates(items, features, blend.situation(taste.length, ask.pause))
+
+
+def _pins(settings: Settings) -> dict[str, float]:
+    return settings.pinned_weights and TIE_BREAKERS | settings.pinned_weights

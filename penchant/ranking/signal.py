@@ -5,6 +5,7 @@ learns its weights and publishes its fields, and operators can pin it or switch 
 """
 
 import importlib
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +21,8 @@ from penchant.arrays import Flags, Floats, Ints
 from penchant.attributes import Values
 from penchant.models.factorization import Users
 from penchant.models.fading import vivid
+from penchant.models.grouping import starts_among
+from penchant.models.links import Totals
 from penchant.ranking.interests import Interests, Meaning
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.trends import Trends
@@ -34,6 +37,10 @@ class Feature(NamedTuple):
     usual: float  # It holds until data says otherwise.
     least: float = -math.inf
     most: float = math.inf
+
+
+def usual_weights(features: Sequence[Feature]) -> Floats:
+    return np.array([feature.usual for feature in features], np.float32)
 
 
 @dataclass(frozen=True)
@@ -65,9 +72,19 @@ class People:
         starts = self.interests.starts.tolist()
         return [slice(*ends) for ends in pairwise(starts)]
 
+    @cached_property
+    def lengths(self) -> list[int]:
+        """How many of each one's interests say anything."""
+        starts = starts_among(self.interests.starts, self.interests.strengths != 0)
+        return [end - start for start, end in pairwise(starts.tolist())]
+
     def recall(self, rates: Floats, most: int) -> list[tuple[Ints, Floats] | None]:
         """Each one's latest likings, and their shares of a memory that fades at each rate."""
-        _, _, items, times, _, strengths, *_ = self.interests
+        items, times, strengths = (
+            self.interests.items,
+            self.interests.times,
+            self.interests.strengths,
+        )
         recalled = (
             vivid(items[own], times[own], strengths[own], rates, most) for own in self.spans
         )
@@ -84,7 +101,7 @@ class Ask(NamedTuple):
 
 
 class Signal(ABC):
-    """A frozen dataclass of arrays and plain values. It holds nothing about any one user."""
+    """A frozen dataclass of arrays and plain values. It holds no user's id or history."""
 
     FEATURES: ClassVar[tuple[Feature, ...]]
     NOMINEES: ClassVar[int] = 0  # how many candidates it puts forward
@@ -101,11 +118,17 @@ class Signal(ABC):
 
     @abstractmethod
     def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        """Up to `count` items out of `ask.is_free`, and notes for `score`, or None for silence."""
+        """Up to `count` items, and notes for `score`, or None for silence.
+
+        Pick with `penchant.ranking.nominees`, which takes each pick out of `ask.is_free`.
+        """
 
     @abstractmethod
     def score(self, notes: Any, items: Ints, out: Floats) -> None:
         """Fill `out`, which has a row of zeros for each feature and a column for each item."""
+
+    def prepare(self, trends: Trends) -> None:  # noqa: B027
+        """A chance to work on new trends before any request meets them."""
 
     def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
         """Knowing these attributes, which were written after it was fitted."""
@@ -114,4 +137,20 @@ class Signal(ABC):
     @staticmethod
     def named(name: str) -> type["Signal"]:
         module = importlib.import_module(f"penchant.ranking.signals.{name}")
-        return next(each for each in Signal.__subclasses__() if each.__module__ == module.__name__)
+        classes = (each for _, each in inspect.getmembers(module, inspect.isclass))
+        return next(
+            each
+            for each in classes
+            if issubclass(each, Signal) and each.__module__ == module.__name__
+        )
+
+
+class LinkedSignal(Signal):
+    """One whose notes are the `Totals` of some links."""
+
+    GAIN: ClassVar[float | None] = None  # If given, a feature is log(1 + GAIN * total).
+
+    def score(self, notes: Totals, items: Ints, out: Floats) -> None:
+        notes.of(items, out)
+        if self.GAIN:
+            np.log(1 + self.GAIN * out, out=out)

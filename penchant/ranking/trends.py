@@ -26,7 +26,9 @@ _LEADING = (HALF_LIVES**-0.7).astype(np.float32)
 
 
 class Counts(NamedTuple):
-    by_item: Floats  # a column for each half-life; later ids have no row
+    by_item: (
+        Floats  # Likings for each half-life, then dislikes for the last. Later ids have no row.
+    )
     leaders: Ints  # the items that trend most, first to last
 
 
@@ -47,12 +49,12 @@ class Trends:
 
     def updated(self, users: Collection[int], interests: Interests) -> Self:
         """With `interests` in the place of all that these users had."""
-        rows = np.flatnonzero((interests.times >= self.horizon) & (interests.strengths > 0))
+        rows = np.flatnonzero((interests.times >= self.horizon) & (interests.strengths != 0))
         rows = rows[np.lexsort((interests.arrivals[rows], interests.times[rows]))[::-1][:WINDOW]]
         new = np.empty((len(rows), 5), np.int64)
         for place, name in enumerate(("times", "arrivals", "users", "items")):
             new[:, place] = getattr(interests, name)[rows]
-        new[:, STRENGTH] = np.ceil(1000 * interests.strengths[rows])
+        new[:, STRENGTH] = np.rint(1000 * interests.strengths[rows])
         return type(self)(_merged(self.entries, np.array(sorted(users), np.int64), new))
 
     @cached_property
@@ -102,20 +104,22 @@ def _holds(ordered: Longs, value: int) -> bool:
 
 @kernel
 def _count(entries: Longs, fading: Floats, leading: Floats) -> tuple[Floats, Ints, Floats]:
-    """The average entry counts as 1. Also returns the items of late, and how much each trends."""
-    last_item = total = 0
+    """The strongest entry counts as 1. Also returns the items of late, and how much each trends."""
+    last_item, strongest = 0, 1
     for age in range(len(entries)):
-        last_item, total = max(last_item, entries[age, ITEM]), total + entries[age, STRENGTH]
-    by_item = np.zeros((last_item + 1, len(HALF_LIVES)), np.float32)
-    items, distinct = np.empty(OF_LATE + 1, np.int32), 0
-    unit = np.float32(len(entries) / max(total, 1))
+        last_item = max(last_item, entries[age, ITEM])
+        strongest = max(strongest, abs(entries[age, STRENGTH]))
+    by_item = np.zeros((last_item + 1, len(HALF_LIVES) + 1), np.float32)
+    items, distinct, unit = np.empty(OF_LATE + 1, np.int32), 0, np.float32(1 / strongest)
     for age in range(len(entries)):
         item, weight = np.uint32(entries[age, ITEM]), unit * np.float32(entries[age, STRENGTH])
+        liking = max(weight, np.float32(0))
         if age < OF_LATE:
             items[distinct] = item
-            distinct += by_item[item, -1] == 0
+            distinct += (by_item[item, -2] == 0) & (liking > 0)
         for column in range(len(HALF_LIVES)):
-            by_item[item, column] += weight * fading[age, column]
+            by_item[item, column] += liking * fading[age, column]
+        by_item[item, -1] += (liking - weight) * fading[age, -1]
     scores = np.zeros(distinct, np.float32)
     for k in range(distinct):
         for column in range(len(HALF_LIVES)):

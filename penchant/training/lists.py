@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from penchant.activity import Corpus, Log
-from penchant.arrays import Longs
+from penchant.arrays import Flags, Longs
 from penchant.attributes import Values
 from penchant.evaluation.replay import Replay, in_order
 from penchant.ranking import signals
@@ -98,7 +98,7 @@ def _ordered(log: Log, random: np.random.Generator) -> Log:
     return in_order(replace(log, times=times), np.where(times == UNTIMED, by_chance, turns))
 
 
-def _was_loaded(times: Longs) -> Any:
+def _was_loaded(times: Longs) -> Flags:
     """Old rows that were posted without their times got the server's, which mean nothing.
 
     Such times have microseconds, and crowd a large share of the log into a few minutes.
@@ -107,6 +107,7 @@ def _was_loaded(times: Longs) -> Any:
     stamps = np.sort(times[is_stamped])
     reach = max(int(LOAD_SHARE * len(times)), 1)
     firsts = np.flatnonzero(stamps[reach:] - stamps[:-reach] < LOAD_TIME)
-    if not len(firsts):
-        return np.zeros(len(times), np.bool_)
-    return (stamps[firsts[0]] <= times) & (times <= stamps[firsts[-1] + reach])
+    crowds = np.zeros(len(stamps) + 1, np.int64)  # rising where one begins, falling where it ends
+    crowds[firsts] += 1
+    crowds[firsts + reach + 1] -= 1
+    return np.isin(times, stamps[np.cumsum(crowds)[:-1] > 0])

@@ -2,28 +2,35 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from penchant.activity import Activity
-from penchant.arrays import Doubles, Longs
+from penchant.arrays import Longs
 from penchant.errors import UnusableModel
 from penchant.evaluation import list_measures
 from penchant.evaluation.list_measures import LENGTH, RETURNING_AFTER
 from penchant.evaluation.replay import Replay
 from penchant.ranking import blend
-from penchant.ranking.recommender import NO_ONE, Candidates, Recommender
+from penchant.ranking.nominees import best_of
+from penchant.ranking.recommender import NO_ONE, Recommender
 from penchant.training import stacking
-from penchant.training.stacking import Examples
+from penchant.training.stacking import Example, Examples
 
 MOST_LISTS = 4_000  # of returning users, and again of the others
+MOST_ROWS_FOR_A_USER = 3_000_000  # of history, over all the lists that are made for them
 STRANGERS_EVERY = 5  # One list in so many is also made as if its user had no history.
 TREND_LAG = 15  # rows
 WORTH_ITS_TIME = 0.003  # the share by which a costly signal must lower the loss
 FEWEST_EXAMPLES = 30
 CLEARLY = 3.0  # standard errors
 MUCH_WORSE = 0.9  # times the popular list's NDCG
+
+
+class _Tried(NamedTuple):
+    example: Example
+    user: int
+    of_popular: float  # the popular list's NDCG
 
 
 @dataclass(frozen=True)
@@ -50,38 +57,39 @@ def rehearse(
     random: np.random.Generator,
     report: Callable[[float], None],
 ) -> Rehearsed:
-    is_back = replay.pauses[wanted] >= RETURNING_AFTER
-    groups = [random.permutation(wanted[own])[:MOST_LISTS] for own in (is_back, ~is_back)]
-    places, log = np.sort(np.concatenate(groups)), replay.corpus.log
     # The blend is judged as it is learned, whatever an operator has pinned.
     replay = replace(replay, settings=replay.settings.model_copy(update={"pinned_weights": {}}))
-    popular = list_measures.Popular(replay, cut)
-    found: list[tuple[Candidates, int, float]] = []
-    judged, of_popular, users = [], [], []
+    places, log = _sample(replay, wanted, random), replay.corpus.log
+    popular, tried, of_strangers = list_measures.Popular(replay, cut), [], []
     for done, (place, taste, scene) in enumerate(replay.stops(past, places, TREND_LAG)):
-        item, user, weight = log.items[place], int(log.users[place]), replay.strengths[place]
+        item, user, strength = log.items[place], int(log.users[place]), replay.strengths[place]
         if item in taste.spent:
             continue
-        tastes = [taste]
+        example = Example(past.candidates(taste, scene, LENGTH), item, strength)
+        tried.append(_Tried(example, user, list_measures.gain(popular.top(taste, scene), item)))
         if done % STRANGERS_EVERY == 0 and taste.length:
             described = {0: replay.corpus.user_attributes.get(user, {})}
-            tastes += past.tastes(Activity(*NO_ONE[:2], described), replay.meaning)
-        judged.append(-1)
-        for each in tastes:
-            candidates = past.candidates(each, scene, LENGTH)
-            if len(at := np.flatnonzero(candidates.items == item)):
-                judged[-1] = len(found) if each is taste else judged[-1]
-                found.append((candidates, at[0], weight))
-        of_popular.append(list_measures.gain(popular.top(taste, scene), item))
-        users.append(user)
+            [stranger] = past.tastes(NO_ONE._replace(attributes=described), replay.meaning)
+            of_strangers.append(Example(past.candidates(stranger, scene, LENGTH), item, strength))
         report(0.8 * done / len(places))
 
-    examples = Examples.of(found) if len(found) >= FEWEST_EXAMPLES and past.signals else None
+    every = [*(each.example for each in tried), *of_strangers]
+    usable = [each for each in every if each.chosen in each.candidates.items]
+    examples = Examples.of(usable) if len(usable) >= FEWEST_EXAMPLES and past.signals else None
     if examples:
         past = _learned(past, examples)
-    gains = np.array([_gain(past, *found[at][:2]) if at >= 0 else 0 for at in judged])
-    metrics = {"held_out": len(gains), "learned": examples is not None}
-    return Rehearsed(past, examples, metrics | _judge(gains, np.array(of_popular), np.array(users)))
+    metrics = {"held_out": len(tried), "learned": examples is not None}
+    return Rehearsed(past, examples, metrics | _judge(past, tried))
+
+
+def _sample(replay: Replay, wanted: Longs, random: np.random.Generator) -> Longs:
+    """Returning users are few, and get a sample of their own. Endless histories get few lists."""
+    users = replay.corpus.log.users
+    lengths, asked = np.bincount(users)[users[wanted]], np.bincount(users[wanted])[users[wanted]]
+    wanted = wanted[random.random(len(wanted)) * lengths * asked < MOST_ROWS_FOR_A_USER]
+    is_back = replay.pauses[wanted] >= RETURNING_AFTER
+    groups = [random.permutation(wanted[own])[:MOST_LISTS] for own in (is_back, ~is_back)]
+    return np.sort(np.concatenate(groups))
 
 
 def _learned(recommender: Recommender, examples: Examples) -> Recommender:
@@ -103,14 +111,17 @@ def _without(recommender: Recommender, examples: Examples, names: Collection[str
     return replace(recommender, weights=weights)
 
 
-def _gain(recommender: Recommender, candidates: Candidates, chosen: int) -> float:
-    scores = candidates.situation @ recommender.weights @ candidates.features
-    return list_measures.gain(np.argsort(-scores, kind="stable")[:LENGTH], chosen)
+def _judge(recommender: Recommender, tried: list[_Tried]) -> dict[str, Any]:
+    def gain(example: Example) -> float:
+        scores = example.candidates.scores(recommender.weights)
+        return list_measures.gain(
+            best_of(scores, example.candidates.items, LENGTH)[0], example.chosen
+        )
 
-
-def _judge(gains: Doubles, of_popular: Doubles, users: Longs) -> dict[str, Any]:
-    if not len(gains):
+    if not tried:
         return {}
+    gains, of_popular = np.array([(gain(each.example), each.of_popular) for each in tried]).T
+    users = [each.user for each in tried]
     ndcg, popular = float(gains.mean()), float(of_popular.mean())
     surprises = gains - of_popular - (ndcg - popular)
     error = np.linalg.norm(np.bincount(users, surprises)) / len(gains)

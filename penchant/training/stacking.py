@@ -17,6 +17,12 @@ FOCUS, TYPICAL_SURPRISE = 0.35, 4.0
 MOST_ITERATIONS = 100
 
 
+class Example(NamedTuple):
+    candidates: Candidates
+    chosen: int  # the item
+    importance: float
+
+
 class Examples(NamedTuple):
     """Lists whose candidates held the item that was then chosen."""
 
@@ -27,14 +33,14 @@ class Examples(NamedTuple):
     importances: Floats
 
     @classmethod
-    def of(cls, lists: Sequence[tuple[Candidates, int, float]]) -> Self:
-        candidates, chosen, importances = zip(*lists, strict=True)
+    def of(cls, lists: Sequence[Example]) -> Self:
+        candidates, _, importances = zip(*lists, strict=True)
         starts = np.cumsum([0, *(len(each.items) for each in candidates)])
         return cls(
             starts,
             np.concatenate([each.features for each in candidates], axis=1),
             np.array([each.situation for each in candidates]),
-            starts[:-1] + chosen,
+            starts[:-1] + [np.argmax(each.candidates.items == each.chosen) for each in lists],
             np.array(importances / np.mean(importances), np.float32),
         )
 
@@ -69,7 +75,7 @@ def loss(examples: Examples, weights: Floats) -> tuple[float, Doubles]:
 
 
 def learn(examples: Examples, features: Sequence[Feature], start: Floats, is_off: Flags) -> Floats:
-    usual, least, most = np.array([feature[1:] for feature in features]).T
+    usual, least, most = np.array([(each.usual, each.least, each.most) for each in features]).T
     usual[is_off] = least[is_off] = most[is_off] = 0
     # In units that move the scores alike, the descent takes far fewer steps.
     spreads = examples.features[:, :: max(examples.starts[-1] // 100_000, 1)].std(axis=1) + 0.02

@@ -79,7 +79,8 @@ def test_paging_and_deleting(api):
         (each["user"], each["item"], each["type"]) for each in first["events"] + rest["events"]
     ] == [(each["user"], each["item"], each["type"]) for each in rows]
     assert stored(api, "user", item="y", type="cart") == [("a",), ("b",)]
-    assert api.delete("/events?user=a").status_code == 422
+    for query in ("user=a", "user=a&item=x&type=veiw"):
+        assert api.delete(f"/events?{query}").status_code == 422
     api.ok("DELETE", "/events", user="a", item="x", type="view")
     api.ok("DELETE", "/events", user="a", item="y", id="cart")
     assert stored(api, "item", "type", user="a") == [("x", "cart"), ("y", "view")]
@@ -87,6 +88,23 @@ def test_paging_and_deleting(api):
     api.ok("DELETE", "/items/x")
     assert api.ok("POST", "/events", event("c", "x")) == {"accepted": 0, "dropped": 1}
     assert stored(api, "user", "item") == [("b", "y")] * 2
+
+
+def test_what_says_nothing_makes_no_list_personal(api):
+    api.ok("POST", "/events", [event(type="purchase", value=-1), event("v"), event("v", "j")])
+    api.train()
+    assert [api.ok("GET", f"/recommend/{user}")["source"] for user in "uv"] == [
+        "popular",
+        "personal",
+    ]
+
+
+def test_one_strong_event_among_weak_ones_is_no_trend(api):
+    api.ok("POST", "/events", [event(user, item) for user in range(15) for item in range(10)])
+    api.train()
+    api.ok("POST", "/events", event("one", "pushed", "purchase"))
+    api.wait_for_trends()
+    assert "pushed" not in api.top("stranger")
 
 
 def test_what_leaves_a_users_list(api):

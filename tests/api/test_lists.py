@@ -95,6 +95,7 @@ def test_a_user_who_rated_all_but_two_gets_those_two(api):
 
 
 def test_hiding_deleting_and_adding_items_after_training(api, start_api):
+    api.ok("PATCH", "/settings", {"signals_off": ["trends"]})  # A deletion would move them.
     api.rate(*two_camps())
     api.train()
     other = start_api()
@@ -154,7 +155,7 @@ def test_unknown_ids_fall_back_on_biases(api, is_trained):
 def test_the_shortcut_and_the_route_agree(api):
     api.rate(*two_camps())
     api.train()
-    eventually(lambda: api.app_state["service"].trends.is_current)
+    api.wait_for_trends()
     short, long = (api.get(f"/recommend/horror-fan-1?k={k}").json() for k in ("3", "03"))
     assert short.pop("id") != long.pop("id")
     for each in short["items"]:  # The time of day moves a prediction a little.

@@ -72,6 +72,9 @@ def test_events_attributes_and_context_move_the_next_list(shop):
 def test_a_new_item_is_listed_by_its_attributes_and_its_trend(shop, start_api):
     other = start_api()
     shop.ok("POST", "/items", {"item": "fresh", "attributes": {"genre": "g1"}})
+    shop.ok(
+        "POST", "/items", [{"item": f"n{n}", "attributes": {"genre": "g3"}} for n in range(500)]
+    )
     for api in (other, start_api()):
         assert "fresh" in api.top("1", 20)
         assert "fresh" not in api.top("2", 20)
@@ -85,6 +88,10 @@ def test_a_new_item_is_listed_by_its_attributes_and_its_trend(shop, start_api):
     for api in (other, start_api()):
         eventually(lambda api=api: api.top("stranger", 1) == ["hit"])
         assert not {"pushed", "backfill"} & set(api.top("stranger"))
+    act(shop, "like", "flop", *(f"fan-{n}" for n in range(4)))
+    act(shop, "dismiss", "flop", *(f"critic-{n}" for n in range(60)))
+    other.wait_for_trends()
+    assert "flop" not in other.top("stranger", 50)
     for n in range(15):
         shop.ok("DELETE", f"/users/fan-{n}")
     eventually(lambda: "hit" not in other.top("stranger"))
@@ -101,6 +108,8 @@ def test_operators_see_pin_and_switch_off(shop):
         assert genres(shop, "1")[1] < 8
         shop.ok("PATCH", "/settings", {"pinned_weights": {"popularity": 1, "attributes": 9}})
         assert genres(shop, "1")[1] == 10
+    shop.ok("PATCH", "/settings", {"pinned_weights": {"choice": 1}, "signals_off": ["trends"]})
+    assert counts[int(shop.top("stranger", 1)[0])] == counts.max()
     personal = ["attributes", "choice", "kindred", "lookalikes", "neighbours"]
     shop.ok("PATCH", "/settings", {"pinned_weights": {}, "signals_off": personal})
     assert genres(shop, "1")[1] < 8
@@ -127,11 +136,10 @@ def test_the_replay_sees_what_the_api_serves(api, database):
     api.ok("POST", "/ratings", rows[:-40])
     recommender, served = published(api.config, api.train()), []
     for row in rows[-40:]:
-        eventually(lambda: api.app_state["service"].trends.is_current)
+        api.wait_for_trends()
         answer = api.ok("GET", f"/recommend/{row['user']}", at=row["timestamp"])
         served.append([each["item"] for each in answer["items"]])
         api.ok("POST", "/ratings", row)
-        api.top("stranger")
 
     corpus, settings, _ = dataset.read(database, lambda: None)
     log = in_order(corpus.log, corpus.log.arrivals)

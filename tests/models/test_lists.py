@@ -14,6 +14,7 @@ from penchant.ranking.recommender import Recommender
 from penchant.ranking.signal import Signal
 from penchant.registry import parts
 from penchant.settings import Settings
+from penchant.training import lists
 from tests.support.shops import GENRE_ATTRIBUTES, SERIES, START, retrain
 
 CORPUS = Corpus(SERIES, {user: {"town": f"t{user % 4}"} for user in range(300)}, GENRE_ATTRIBUTES)
@@ -110,3 +111,9 @@ def test_rows_without_real_times_teach_no_order(moments):
     metrics = retrain(replace(log, arrivals=np.arange(len(log)))).metrics
     assert metrics["ndcg"] > 3 * metrics["ndcg_of_popular"]
     assert metrics["weights"]["trends"]["influence"] == 0
+
+
+def test_real_times_between_two_loads_are_kept():
+    load, real = START + 1 + 1000 * np.arange(250), START + 1 + times.DAY * np.arange(1, 501)
+    found = lists._was_loaded(np.concatenate([load, real, load + 600 * times.DAY]))
+    assert found.tolist() == [True] * 250 + [False] * 500 + [True] * 250

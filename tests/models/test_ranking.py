@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from penchant.activity import Activity, Log
 from penchant.feedback import IdColumn, Ratings, latest_of_each_pair
+from penchant.models.lifts import lifts
 from penchant.models.links import Links
 from penchant.ranking import blend, trends
 from penchant.ranking.interests import Meaning
@@ -55,6 +57,7 @@ def interests_of(*rows, **settings):
         ([("view", 1), ("dismiss", 1)], -0.8, True, True),
         ([("purchase", 12), ("purchase", -1)], 1, True, False),
         ([("cart", 1), ("purchase", 2), ("purchase", -2)], 0, True, True),
+        ([("purchase", 0.1), ("purchase", 0.2), ("purchase", -0.3)], 0, True, True),
         ([("purchase", -1)], 0, False, False),
         ([("like", 0)], 0, False, False),
     ],
@@ -65,6 +68,20 @@ def test_what_a_pairs_rows_mean(rows, strength, is_spent, is_spent_if_purchases_
             found = interests_of(*((7, *row, 0) for row in ordered), repeat_purchases=may_repeat)
             assert found.strengths.tolist() == [pytest.approx(strength)]
             assert found.is_spent.tolist() == [expected]
+
+
+def test_a_later_purchase_outweighs_a_dismissal():
+    for kind, time, strength in (("purchase", 9, 1), ("purchase", 1, 0), ("view", 9, -0.8)):
+        found = interests_of((7, "dismiss", 1, 5), (7, kind, 1, time))
+        assert found.strengths.tolist() == [pytest.approx(strength)]
+
+
+def test_lifts_count_absence_and_hide_what_few_chose():
+    choices = sparse.csr_array([[0.0, 1, 50, 2], [500, 500, 50, 0]])
+    found = np.empty((1, 4), np.float32)
+    totals = lifts(choices, choices).totals(np.zeros(1, np.int32), np.ones((1, 1), np.float32))
+    totals.of(np.arange(4, dtype=np.int32), found)
+    assert found[0, 0] < found[0, 1] < found[0, 3] == 0 < found[0, 2]
 
 
 def test_interests_follow_time_and_then_arrival():
@@ -123,17 +140,16 @@ def window(random, size, users, items):
         ratings = Ratings(0 * own + user, own, np.where(own % 5, 5.0, 0.0), moments)
         activity = Activity(np.array([0, len(own)]), Log.of_ratings(ratings), {})
         found = found.updated([user], meaning.interests(activity))
-        standing[user] = [
-            (t, user, i) for t, i in zip(moments, own, strict=True) if i % 7 and i % 5
-        ]
+        standing[user] = [(t, user, i) for t, i in zip(moments, own, strict=True) if i % 7]
     return found, [row[1:] for row in sorted(chain(*standing.values()), reverse=True)]
 
 
-def test_trends_count_the_latest_likings():
+def test_trends_count_the_latest_likings_and_dislikes():
     found, pairs = window(np.random.default_rng(0), 3000, 30, 200)
     expected = np.zeros_like(found.counts.by_item)
     for age, (_, item) in enumerate(pairs):
-        expected[item] += 0.5 ** (age / trends.HALF_LIVES)
+        weights = 0.5 ** (age / trends.HALF_LIVES)
+        expected[item] += [*weights, 0] if item % 5 else [0, 0, 0, weights[-1]]
     np.testing.assert_allclose(found.counts.by_item, expected, rtol=1e-4, atol=1e-6)
 
 
@@ -149,7 +165,8 @@ def test_kindred_users_vouch_for_their_items():
     found, pairs = window(np.random.default_rng(0), 400, 20, 60)
     own, held, expected = np.array([1, 2, 3], np.int32), defaultdict(dict), np.zeros(60)
     for age, (user, item) in enumerate(pairs):
-        held[user][item] = 0.5 ** (age / kindred.HALF_LIFE)
+        if item % 5:
+            held[user][item] = 0.5 ** (age / kindred.HALF_LIFE)
     uses = np.bincount([item for _, item in pairs])
     for items in (each for user, each in held.items() if user != 1):
         alike = sum((uses[i] * (len(items) + kindred.SHORT_RUN)) ** -0.5 for i in own if i in items)
@@ -168,7 +185,7 @@ def examples(truth, count):
             blend.situation(n % 2, 0),
         )
         chosen = np.argmax(situation @ truth @ features + random.gumbel(size=20))
-        lists.append((Candidates(np.arange(20), features, situation), chosen, 1.0))
+        lists.append(stacking.Example(Candidates(np.arange(20), features, situation), chosen, 1.0))
     return stacking.Examples.of(lists)
 
 

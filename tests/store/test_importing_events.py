@@ -46,6 +46,12 @@ def test_overlapping_exports_do_not_double(api, database):
     )
 
 
+@pytest.mark.parametrize("written", ["(2)", "2-", "\u22122"])
+def test_returns_as_accounts_write_them(database, written):
+    rows = plan_import(database, ORDERS.replace("Cup,-2", f"Cup,{written}"), **PURCHASES).preview()
+    assert [row["value"] for row in rows] == [6, 6, 1, 1, -2]
+
+
 def test_a_file_in_the_shape_of_the_api_shares_its_ids(api, database):
     rows = [
         {"user": "u", "item": "i", "type": "Like", "id": n, "context": {"hour": 9}}
@@ -61,6 +67,7 @@ def test_a_file_in_the_shape_of_the_api_shares_its_ids(api, database):
     ("text", "options"),
     [
         ("u,i,view,1700000000", {}),
+        ("u,i,Page-View,1700000000", {}),
         ("u,i,1700000000", {"type": "view"}),
         ("timestamp,visitorid,event,itemid\n1700000000000,u,VIEW,i", {}),
     ],
@@ -80,8 +87,8 @@ def test_columns(database, text, options):
     ("text", "options", "message"),
     [
         ("user,item\nu,i", {}, "give every row one with --type"),
-        ("user,item\nu,i", {"type": "buy"}, "--type 'buy' is no event type"),
-        ("user,item,type\nu,i,buy", {}, r"Line 2: type \('buy'\) is no event type"),
+        ("user,item\nu,i", {"type": "byu"}, "--type 'byu' is no event type"),
+        ("user,item,type\nu,i,byu", {}, r"Line 2: type \('byu'\) is no event type"),
         ("user,item,type\nu,i,view", {"type": "cart"}, "both --type and the column 'type'"),
         ("user,item,type\n,i,view", {}, "Line 2: user .* --columns session=NAME"),
         ("user,item,type,qty\nu,i,view,two", {}, r"Line 2: qty \('two'\) is not a number"),

@@ -50,6 +50,10 @@ class Api(TestClient):
             self.wait_for_model(version.version)
         return version
 
+    def wait_for_trends(self):
+        self.ok("GET", "/ready")
+        eventually(lambda: self.app_state["service"].trends.is_current)
+
     def wait_for_model(self, version):
         eventually(lambda: self.ok("GET", "/status")["model"] == version)
 

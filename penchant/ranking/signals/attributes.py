@@ -11,21 +11,29 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.attributes import Values
 from penchant.kernels import kernel, whole
 from penchant.models.fading import vivid
 from penchant.models.links import Links
 from penchant.models.vocabulary import Vocabulary
 from penchant.ranking.nominees import take_best
-from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import (
+    FEW_INTERESTS,
+    Ask,
+    Feature,
+    Lesson,
+    People,
+    Signal,
+    usual_weights,
+)
 
 MOST_TOKENS = 12  # of an item
 IMAGINED_STEPS, IMAGINED_CARRY = 20, 0.1
 MOST_STEPS = 500_000
 RATES = np.array([0.9], np.float32)
 MOST_REMEMBERED = 40
-LEADING_TOKENS, ITEMS_PER_TOKEN, NEWEST = whole(3), 24, 200
+LEADING_TOKENS, ITEMS_PER_TOKEN = whole(3), 24
 
 
 class Tokens(NamedTuple):
@@ -34,6 +42,14 @@ class Tokens(NamedTuple):
     ids: Ints  # sorted
     tokens: Ints
     values: Floats
+
+    def holders(self, favours: Doubles) -> Links:
+        """From each token to the items in which it weighs most, times each item's favour."""
+        rows, slots = np.nonzero(self.values)
+        tokens, values = self.tokens[rows, slots], self.values[rows, slots]
+        return Links.strongest(
+            tokens, self.ids[rows], values, values * favours[rows], ITEMS_PER_TOKEN
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,8 @@ class Resemblance(Signal):
     trained: Tokens  # a row for every id, and then one for all later ids
     recent: Tokens  # items described since, which take the place of those
     counts: Ints  # of interests, like `trained`
-    holders: Links  # from a token to new or popular items that have it
+    holders: Links  # from a token to items that have it, new ones first
+    recent_holders: Links
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
@@ -74,13 +91,10 @@ class Resemblance(Signal):
         width = min(MOST_TOKENS, np.diff(table.indptr).max())
         trained = _weightiest(table, weights, np.arange(size, dtype=np.int32), width)
         counts = np.bincount(interests.items, minlength=size).astype(np.int32)
-        items, slots = np.nonzero(trained.values)
-        values = trained.values[items, slots]
-        merits = values * np.where(counts[items] < FEW_INTERESTS, 1 + items / size, 1)
-        sources = trained.tokens[items, slots]
-        holders = Links.strongest(sources, items.astype(np.int32), values, merits, ITEMS_PER_TOKEN)
+        favours = np.where(counts < FEW_INTERESTS, 1 + trained.ids / size, 1)
         none = Tokens(trained.ids[:0], trained.tokens[:0], trained.values[:0])
-        return cls(vocabulary, weights, trained, none, counts, holders)
+        holders = trained.holders(favours), none.holders(favours[:0])
+        return cls(vocabulary, weights, trained, none, counts, *holders)
 
     def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
         table = self.vocabulary.table(
@@ -90,7 +104,9 @@ class Resemblance(Signal):
         columns = zip(_weightiest(table, self.weights, ids, width), self.recent, strict=True)
         joined = [np.concatenate(both) for both in columns]
         firsts = np.unique(joined[0], return_index=True)[1]
-        return replace(self, recent=Tokens(*(column[firsts] for column in joined)))
+        recent = Tokens(*(column[firsts] for column in joined))
+        newness = 1 + np.linspace(0, 1, len(firsts))
+        return replace(self, recent=recent, recent_holders=recent.holders(newness))
 
     def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
         interests, folded = people.interests, []
@@ -104,8 +120,10 @@ class Resemblance(Signal):
         return folded
 
     def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
-        tables, (starts, holders, _) = self._tables, self.holders
-        profile, pool = _profile(*own, len(self.weights), starts, holders, *tables)
+        profile, leading = _profile(*own, len(self.weights), *self._tables)
+        pool = self.holders.items_of(leading)
+        if len(self.recent.ids):
+            pool = np.union1d(pool, self.recent_holders.items_of(leading))
         features = np.empty((len(self.FEATURES), len(pool)), np.float32)
         self.score(profile, pool, features)
         return take_best(_USUAL @ features, pool, ask.is_free, count), profile
@@ -115,10 +133,10 @@ class Resemblance(Signal):
 
     @cached_property
     def _tables(self) -> tuple[Any, ...]:
-        return *self.trained[1:], *self.recent
+        return self.trained.tokens, self.trained.values, *self.recent
 
 
-_USUAL = np.array([feature.usual for feature in Resemblance.FEATURES], np.float32)
+_USUAL = usual_weights(Resemblance.FEATURES)
 
 
 def _weightiest(table: Any, weights: Floats, ids: Ints, width: int) -> Tokens:
@@ -152,15 +170,13 @@ def _profile(
     items: Ints,
     shares: Floats,
     token_count: int,
-    holder_starts: Longs,
-    holders: Ints,
     tokens: Ints,
     values: Floats,
     recent_ids: Ints,
     recent_tokens: Ints,
     recent_values: Floats,
 ) -> tuple[Floats, Ints]:
-    """The user's weight on each token, and the items that are worth a look."""
+    """The user's weight on each token, and the tokens that weigh most."""
     profile, is_touched = np.zeros(token_count, np.float32), np.zeros(token_count, np.bool_)
     touched, count = np.empty(len(items) * tokens.shape[1] + 1, np.int32), 0
     for k, row in enumerate(_rows(items, len(tokens), recent_ids)):
@@ -171,15 +187,7 @@ def _profile(
             touched[count] = token
             count += not is_touched[token]
             is_touched[token] = True
-    pool = np.empty(NEWEST + LEADING_TOKENS * ITEMS_PER_TOKEN, np.int32)
-    size = min(len(recent_ids), NEWEST)
-    for k in range(size):
-        pool[k] = recent_ids[-1 - k]
-    for token in take_best(profile[touched[:count]], touched[:count], is_touched, LEADING_TOKENS):
-        if token + 1 < len(holder_starts):
-            for link in range(holder_starts[token], holder_starts[token + 1]):
-                pool[size], size = holders[link], size + 1
-    return profile, pool[:size]
+    return profile, take_best(profile[touched[:count]], touched[:count], is_touched, LEADING_TOKENS)
 
 
 @kernel

@@ -6,16 +6,16 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from penchant.arrays import Floats, Ints
+from penchant.arrays import Ints
 from penchant.models.encoding import FEWEST_USES, MOST_TOKENS
 from penchant.models.lifts import lifts
 from penchant.models.links import Links
 from penchant.ranking.nominees import NOBODY, take_linked
-from penchant.ranking.signal import Ask, Feature, Lesson, Signal
+from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal
 
 
 @dataclass(frozen=True)
-class InContext(Signal):
+class InContext(LinkedSignal):
     FEATURES = (Feature("log lift", 1, least=0),)
     NOMINEES = 30
 
@@ -29,21 +29,24 @@ class InContext(Signal):
             return None
         has_context = np.array([bool(each) for each in log.known_contexts])[log.contexts]
         log = log.at(has_context & (lesson.meaning.of_rows(log) > 0))
-        # As with trends, a user counts once for an item.
-        contexts, users, items = np.unique([log.contexts, log.users, log.items], axis=1)
         names = sorted(set().union(*log.known_contexts))
         places = {name: place for place, name in enumerate(names)}
         held = [(at, places[name]) for at, each in enumerate(log.known_contexts) for name in each]
-        holders, held_names = np.transpose(held)
-        features = _ones(holders, held_names, len(log.known_contexts))
+        contexts, held_names = np.transpose(held)
+        by_row = _counts(contexts, held_names, len(log.known_contexts))[log.contexts].tocoo()
+        # As with trends, a user counts once for an item.
+        columns = [by_row.col, log.users[by_row.row], log.items[by_row.row]]
+        features, users, items = np.unique(columns, axis=1)
 
         # What only a person or two have is no context, and might name them.
-        people = (features.T @ _ones(contexts, users, features.shape[0])).count_nonzero(axis=1)
+        people = _counts(features, users, len(names)).count_nonzero(axis=1)
         kept = np.argsort(-people, kind="stable")[:MOST_TOKENS]
         if not len(kept := kept[people[kept] >= FEWEST_USES]):
             return None
-        tokens = {names[each]: place for place, each in enumerate(kept)}
-        return cls(tokens, lifts(features[:, kept], _ones(contexts, items, features.shape[0])))
+        choosers = _counts(features, items, len(names))[kept]
+        return cls(
+            {names[each]: place for place, each in enumerate(kept)}, lifts(choosers, choosers)
+        )
 
     def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
         if not (known := sorted(self.tokens[each] for each in ask.context if each in self.tokens)):
@@ -51,10 +54,7 @@ class InContext(Signal):
         shares = np.ones((len(known), 1), np.float32)
         return take_linked(self.links, np.array(known, np.int32), shares, ask.is_free, count)
 
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        notes.of(items, out)
 
-
-def _ones(rows: Ints, columns: Ints, row_count: int) -> sparse.csr_array:
+def _counts(rows: Ints, columns: Ints, row_count: int) -> sparse.csr_array:
     shape = row_count, columns.max(initial=0) + 1
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)

@@ -15,24 +15,24 @@ from penchant.arrays import Flags, Floats, Ints, Longs
 from penchant.kernels import kernel, whole
 from penchant.models.links import STRIDE, Totals, add_up, merits
 from penchant.ranking.nominees import take_best
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
-from penchant.ranking.trends import ITEM, USER, WINDOW, Trends
+from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
+from penchant.ranking.trends import ITEM, STRENGTH, USER, WINDOW, Trends
 
 RUN_LENGTH = whole(50)
 SHORT_RUN, NO_DAMPING = whole(5), whole(0)
 RUNS_PER_ITEM, MOST_RUNS = whole(40), whole(30)
 RATES = np.array([0.6, 0.97], np.float32)
 MOST_REMEMBERED = 30
-GAIN = 1000.0
 HALF_LIFE = 5_000  # entries
 _FADING = (0.5 ** (np.arange(WINDOW) / HALF_LIFE)).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class Kindred(Signal):
+class Kindred(LinkedSignal):
     FEATURES = (Feature("of the latest", 0.1, least=0), Feature("of the rest", 0.2, least=0))
-    NOMINEES = 30
+    NOMINEES = 40
     IS_COSTLY = True
+    GAIN = 1000.0
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self:
@@ -46,17 +46,17 @@ class Kindred(Signal):
             )
         ]
 
+    def prepare(self, trends: Trends) -> None:
+        _index(trends)
+
     def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
         nominees, slots, items, sums = _consult(ask.is_free, count, *own, *_index(ask.trends))
         return nominees, Totals(slots, items, sums)
 
-    def score(self, notes: Totals, items: Ints, out: Floats) -> None:
-        notes.of(items, out)
-        np.log(1 + GAIN * out, out=out)
 
-
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _index(trends: Trends) -> tuple[Any, ...]:
+    """The arrays that `_consult` takes last."""
     return _runs(trends.entries, _FADING)
 
 
@@ -69,8 +69,11 @@ def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
     runs, owners = np.empty(size, np.uint32), np.empty(size + 1, np.int32)
     # Each count stands two places on, so that filling in below leaves the starts behind.
     item_starts, run_starts = np.zeros(last_item + 3, np.int64), np.zeros(size + 3, np.int64)
-    open_runs, count = np.zeros(1 << 16, np.uint16), 1  # a hash table by user; run 0 is none
+    # A hash table by user, which the window leaves over half empty. Run 0 is none.
+    open_runs, count = np.zeros(1 << 16, np.uint16), 1
     for age in range(size):
+        if entries[age, STRENGTH] < 0:
+            continue
         user = entries[age, USER]
         slot = np.uint16(user)
         while (open_runs[slot] != 0) & (owners[open_runs[slot]] != user):
@@ -88,6 +91,8 @@ def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
     holders, held = np.empty(size, np.int32), np.empty(size, np.int32)
     likeness, freshness = np.empty(size, np.float32), np.empty(size, np.float32)
     for age in range(size):
+        if entries[age, STRENGTH] < 0:
+            continue
         item, run = np.uint32(entries[age, ITEM] + 1), np.uint32(runs[age] + 1)
         by_item, by_run = np.uint32(item_starts[item]), np.uint32(run_starts[run])
         item_starts[item], run_starts[run] = by_item + 1, by_run + 1

@@ -39,8 +39,8 @@ class Liking(Signal):
         slope = calibration.slope * model.factorization.loss.logit_per_margin
         offsets = calibration.offset - slope * users[:, threshold]
         return [
-            Judge(slope * user[:width], offset, people.predictor) if own.stop > own.start else None
-            for user, offset, own in zip(users, offsets.tolist(), people.spans, strict=True)
+            Judge(slope * user[:width], offset, people.predictor) if length else None
+            for user, offset, length in zip(users, offsets.tolist(), people.lengths, strict=True)
         ]
 
     def nominate(self, own: Judge, ask: Ask, count: int) -> tuple[Ints, Any]:

@@ -12,13 +12,13 @@ from penchant.models.lifts import lifts
 from penchant.models.links import Links
 from penchant.models.vocabulary import Vocabulary
 from penchant.ranking.nominees import take_linked
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
 
 ENOUGH_HISTORY = 20  # With so many interests, a user speaks for themselves.
 
 
 @dataclass(frozen=True)
-class Lookalikes(Signal):
+class Lookalikes(LinkedSignal):
     FEATURES = (Feature("log lift", 1, least=1),)
     NOMINEES = 40
 
@@ -33,20 +33,18 @@ class Lookalikes(Signal):
             return None
         user_count = len(interests.starts) - 1
         features = vocabulary.table(described, user_count)
-        likings = np.maximum(interests.strengths, 0), interests.items, interests.starts
-        return cls(vocabulary, lifts(features, sparse.csr_array(likings)))
+        weighed = np.maximum(interests.strengths, 0), interests.items, interests.starts
+        likings = sparse.csr_array(weighed, copy=True)
+        choosers = features.T.sign() @ likings.sign()
+        return cls(vocabulary, lifts((features.T @ likings).tocsr(), choosers.tocsr()))
 
     def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
-        spans = people.spans
-        folded: list[tuple[Ints, Floats] | None] = [None] * len(spans)
+        folded: list[tuple[Ints, Floats] | None] = [None] * len(people.spans)
         for user, attributes in people.attributes.items():
-            newness = 1 - (spans[user].stop - spans[user].start) / ENOUGH_HISTORY
+            newness = 1 - people.lengths[user] / ENOUGH_HISTORY
             if newness > 0 and len((found := self.vocabulary(attributes))[0]):
                 folded[user] = found[0], newness * found[1][:, None]
         return folded
 
     def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
         return take_linked(self.links, *own, ask.is_free, count)
-
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        notes.of(items, out)

@@ -12,7 +12,7 @@ from penchant.models.fading import BEAT
 from penchant.models.grouping import group_by, starts_among
 from penchant.models.links import Links
 from penchant.ranking.nominees import take_best, take_linked
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
 from penchant.times import UNTIMED
 
 REACH = 20  # steps of a history, either way
@@ -22,14 +22,14 @@ PAUSE_POWER = -0.5
 MOST_NEIGHBOURS = 50
 RATES = np.array([0.7, 0.99], np.float32)
 MOST_REMEMBERED = 60
-GAIN = 200.0
 
 
 @dataclass(frozen=True)
-class Neighbours(Signal):
+class Neighbours(LinkedSignal):
     FEATURES = (Feature("of the latest", 0.4, least=0), Feature("of the rest", 0.4, least=0))
-    NOMINEES = 50
+    NOMINEES = 70
     IS_COSTLY = True
+    GAIN = 200.0
 
     links: Links
 
@@ -59,10 +59,6 @@ class Neighbours(Signal):
 
     def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
         return take_linked(self.links, *own, ask.is_free, count)
-
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        notes.of(items, out)
-        np.log(1 + GAIN * out, out=out)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.models.biases import damped_means
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import Ask, Feature, Lesson, Signal
+from penchant.ranking.signal import Ask, Feature, Lesson, Signal, usual_weights
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Popularity(Signal):
         counts = np.bincount(items, repeats * (strengths > 0), size)
         mean = np.sum(repeats * strengths) / max(repeats.sum(), 1)
         table = np.array([np.log1p(counts), damped_means(items, strengths - mean, size, repeats)])
-        merits = np.array([feature.usual for feature in cls.FEATURES]) @ table
+        merits = usual_weights(cls.FEATURES) @ table
         ranked = np.argsort(-merits, kind="stable")
         return cls(table.astype(np.float32), ranked[counts[ranked] > 0].astype(np.int32))
 

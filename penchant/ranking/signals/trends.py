@@ -10,6 +10,9 @@ from penchant.kernels import kernel
 from penchant.ranking.nominees import take_first
 from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Lesson, Signal
 
+IMAGINED_LIKES = 5
+FEW_FANS = 2  # So few give a new item no extra push.
+
 
 @dataclass(frozen=True)
 class Trending(Signal):
@@ -17,8 +20,8 @@ class Trending(Signal):
         Feature("last 100", 0.3, least=0.1),
         Feature("last 1,000", 0.4, least=0.1),
         Feature("last 10,000", 0.2),
-        # What no other signal knows has only its trend. The first user counts for nothing here.
-        Feature("last 1,000, if new", 0.8),
+        Feature("approval", 2, least=1.5),
+        Feature("last 1,000, if new", 0.8, most=1.2),  # What no other signal knows has only this.
     )
     NOMINEES = 40
 
@@ -40,6 +43,11 @@ class Trending(Signal):
 @kernel
 def _gather(by_item: Floats, is_known: Flags, items: Ints, out: Floats) -> None:
     for k, item in enumerate(items):
-        for column in range(by_item.shape[1]):
-            out[column, k] = 1 + (by_item[item, column] if item < len(by_item) else 0)
-        out[-1, k] = 1 if is_known[min(item, len(is_known) - 1)] else max(out[1, k] - 1, 1)
+        fast = middle = slow = disliked = np.float32(0)
+        if item < len(by_item):
+            fast, middle, slow = by_item[item, 0], by_item[item, 1], by_item[item, 2]
+            disliked = by_item[item, 3]
+        out[0, k], out[1, k], out[2, k] = 1 + fast, 1 + middle, 1 + slow
+        out[3, k] = (slow + IMAGINED_LIKES) / (slow + disliked + IMAGINED_LIKES)
+        is_new = not is_known[min(item, len(is_known) - 1)]
+        out[4, k] = 1 + middle - FEW_FANS if is_new and middle > FEW_FANS else 1
