@@ -13,7 +13,7 @@ from penchant.ranking.signal import Feature
 
 # In lists: how firmly the situations hold to one another, and their mean to the usual weights.
 TOGETHER, USUAL = 4.0, 4.0
-FOCUS, TYPICAL_SURPRISE = 0.35, 4.0
+FOCUS, TYPICAL_SURPRISE = 0.45, 4.0
 MOST_ITERATIONS = 100
 
 
