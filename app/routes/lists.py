@@ -76,15 +76,14 @@ async def list_as_json(
     served = await service.models.current()
     trends = await service.trends.current(served)
     taste, recommender, version = await served.tastes.get(user), served.recommender, served.version
-    scene = Scene(
-        service.settings, service.listable, trends, times.now() if at is None else at, context
-    )
+    at = times.now() if at is None else at
+    scene = Scene(service.settings, service.listable, trends, at, context)
     items, scores = recommender.top(taste, scene, k)
     names = [service.catalogue.external_ids[item] for item in items.tolist()]
     predictor, described = recommender.predictor, {}
     if unrated := predictor.placed_by_attributes(items):
         described = await asyncio.to_thread(new_items.read_attributes, service.database, unrated)
-    ratings = predictor.expected_ratings(taste.rater, items, timing.next_visit(scene.at), described)
+    ratings = predictor.expected_ratings(taste.rater, items, timing.next_visit(at), described)
     answer = {
         "id": secrets.token_hex(8),
         "user": user,

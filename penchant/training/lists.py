@@ -28,6 +28,8 @@ STRETCH, LONGEST_STRETCH = 0.1, 200_000
 FEWEST_TO_LEARN_FROM = 100
 LOAD_TIME, LOAD_SHARE = 600 * SECOND, 0.2
 
+Progress = Callable[[float], None]
+
 
 @dataclass(frozen=True)
 class TrainedLists:
@@ -54,29 +56,25 @@ def fit(
     cut = len(log) - min(int(STRETCH * len(log)), LONGEST_STRETCH)
     wanted = cut + np.flatnonzero(replay.is_wanted[cut:])
 
-    def fitted(
-        before: int, predictor: Predictor, earlier: dict[str, Signal], *span: Any
+    def fit_signals(
+        end: int, predictor: Predictor, earlier: dict[str, Signal], progress: Progress
     ) -> Recommender:
-        known = replace(replay.corpus, log=log.at(slice(before)))
-        interests, progress = meaning.interests(replay.everyone(before)), stage(report, *span)
-        lesson = Lesson(
-            known, interests, meaning, predictor, settings.list_effort, random, progress
-        )
+        known = replace(replay.corpus, log=log.at(slice(end)))
+        interests, effort = meaning.interests(replay.everyone(end)), settings.list_effort
+        lesson = Lesson(known, interests, meaning, predictor, effort, random, progress)
         return Recommender.fit(lesson, earlier, settings.signals_off)
 
     if len(wanted) < FEWEST_TO_LEARN_FROM or set(signals.NAMES) <= set(settings.signals_off):
-        recommender = fitted(len(log), predictor, {}, "fitting lists", 0, 1)
+        recommender = fit_signals(len(log), predictor, {}, stage(report, "fitting lists", 0, 1))
         return TrainedLists(recommender, {"weights": rehearsal.describe(recommender, None)}, None)
 
     is_liking_used = "liking" not in settings.signals_off
     of_past = predictor_of(log.at(slice(cut))) if is_liking_used else Predictor.blank()
-    past = fitted(cut, of_past, {}, "fitting lists", 0.05, 0.55)
-    rehearsed = rehearsal.rehearse(
-        past, replay, cut, wanted, random, stage(report, "blending", 0.55, 0.75)
-    )
-    recommender = rehearsed.weigh(
-        fitted(len(log), predictor, past.signals, "refitting lists", 0.75, 1)
-    )
+    past = fit_signals(cut, of_past, {}, stage(report, "fitting lists", 0.05, 0.55))
+    progress = stage(report, "blending", 0.55, 0.75)
+    rehearsed = rehearsal.rehearse(past, replay, cut, wanted, random, progress)
+    progress = stage(report, "refitting lists", 0.75, 1)
+    recommender = rehearsed.weigh(fit_signals(len(log), predictor, past.signals, progress))
     metrics = rehearsed.metrics | {"weights": rehearsal.describe(recommender, rehearsed)}
     return TrainedLists(recommender, metrics, rehearsed)
 

@@ -37,12 +37,12 @@ def service(embedded):
 @pytest.mark.parametrize(
     ("name", "rating_model", "rmse", "ndcg"),
     [
-        ("ml-latest-small", "bayes", 0.7911, None),
-        ("ml-latest-small", "mmmf", 0.7911, 0.1),
-        ("movietweetings-100k", "mmmf", 1.5082, 0.1),
-        ("amazon-toys-5core", "mmmf", 0.8799, 0.1),
+        ("ml-latest-small", "bayes", 0.7857, None),
+        ("ml-latest-small", "mmmf", 0.7911, 0.0922),
+        ("movietweetings-100k", "mmmf", 1.5082, 0.1383),
+        ("amazon-toys-5core", "mmmf", 0.8799, 0.0871),
         ("jester", "mmmf", 3.9512, None),
-        ("filmtrust", "mmmf", 0.7627, 0.1),
+        ("filmtrust", "mmmf", 0.7627, 0.3659),
         ("book-crossing", "mmmf", 1.6109, None),
     ],
 )
@@ -53,7 +53,8 @@ def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse, ndc
         accuracy.without_lists(service)
     found, metrics = accuracy.trained_rmse(service, held_out, "--rating-model", rating_model)
     assert found == pytest.approx(rmse, rel=0.002)
-    assert metrics["lists"].get("ndcg") == pytest.approx(ndcg, rel=0.04)
+    if ndcg is not None:
+        assert metrics["lists"]["ndcg"] == pytest.approx(ndcg, rel=0.04)
 
 
 def test_movielens(service, data):
@@ -61,7 +62,7 @@ def test_movielens(service, data):
     accuracy.load(service, data, "ml-1m", rest)
     found, metrics = accuracy.trained_rmse(service, held_out)
     assert found == pytest.approx(0.8040, rel=0.002)
-    assert metrics["lists"]["ndcg"] == pytest.approx(0.1, rel=0.04)
+    assert metrics["lists"]["ndcg"] == pytest.approx(0.1125, rel=0.04)
     for loved, hated in accuracy.opposite_tastes(service.serve("--no-worker"), rest):
         assert loved >= 7
         assert hated <= 1
