@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Query
@@ -53,9 +54,9 @@ def _moment(given: object) -> int:
     return moment
 
 
-def _as_rows(given: object) -> object:
-    if isinstance(given, list) and len(given) > limits.BATCH_ROWS:
-        raise ValueError(f"has {len(given):,} rows; send {limits.BATCH_ROWS:,} at most")
+def _as_rows(given: object, *, most: int) -> object:
+    if isinstance(given, list) and len(given) > most:
+        raise ValueError(f"has {len(given):,} rows; send {most:,} at most")
     if not isinstance(given, list | dict):
         raise ValueError("must be one object or an array of them")
     return [given] if isinstance(given, dict) else given
@@ -83,10 +84,13 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-def rows_of(row: type[BaseModel], *examples: object) -> tuple[Any, ...]:
+def rows_of(
+    row: type[BaseModel], *examples: object, most: int = limits.BATCH_ROWS
+) -> tuple[Any, ...]:
     """The annotations of a body that is one such object, or an array of them."""
     either = row | list[row]  # type: ignore[valid-type]
-    return BeforeValidator(_as_rows, json_schema_input_type=either), Body(examples=list(examples))
+    as_rows = BeforeValidator(partial(_as_rows, most=most), json_schema_input_type=either)
+    return as_rows, Body(examples=list(examples))
 
 
 class Accepted(BaseModel):

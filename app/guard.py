@@ -3,14 +3,16 @@
 import json
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, get_origin
 from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app import metrics, problems
+from app.live.access import Caller
 from app.live.service import Service
 from penchant import limits
 from penchant.errors import InvalidInput, quoted
@@ -29,16 +31,12 @@ register_url_convertor("id", _IdConvertor())
 class Call(Request):
     """A request to this service."""
 
-    role: Role
+    caller: Caller
 
     @property
     def service(self) -> Service:
         service: Service = self.scope["state"]["service"]
         return service
-
-    def require(self, role: Role) -> None:
-        if not self.role.includes(role):
-            raise HTTPException(403, f"This needs the {role} role, and the key has {self.role}.")
 
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
@@ -53,21 +51,32 @@ class Call(Request):
     async def json(self) -> Any:
         # This parser lets NaN and lone surrogates through, so that validation can name the field.
         try:
-            return json.loads(await self.body())
+            if not hasattr(self, "_json"):
+                self._json = json.loads(await self.body())
+            return self._json
         except RecursionError:
             raise HTTPException(422, "The body is nested too deeply.") from None
         except ValueError as error:
             raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
 
-    @staticmethod
-    def _refuse_over_limit(size: int) -> None:
+    def _refuse_over_limit(self, size: int) -> None:
+        if self.caller.token and size > limits.TOKEN_BODY_BYTES:
+            raise HTTPException(
+                413, f"A token may send {limits.TOKEN_BODY_BYTES // 2**10} KB at once."
+            )
         if size > limits.BODY_BYTES:
             raise HTTPException(413, f"A body may have {limits.BODY_BYTES // 2**20} MB at most.")
 
 
-def needs(role: Role | None) -> dict[str, Any]:
+def needs(role: Role | None, *, tokens: bool = False) -> dict[str, Any]:
     """A route's `openapi_extra`. The guard enforces exactly what the documentation says."""
-    return {"x-role": role or "none", "security": [{"key": []}] if role else []}
+    return {"x-role": role or "none", "x-tokens": tokens, "security": [{"key": []}] if role else []}
+
+
+def parameters_of(query: type[BaseModel]) -> dict[str, bool]:
+    """Each parameter's name, and whether it may repeat."""
+    fields = query.model_fields.items()
+    return {name: get_origin(field.annotation) in (list, frozenset) for name, field in fields}
 
 
 def new_router(tag: str) -> APIRouter:
@@ -79,7 +88,7 @@ class GuardedRoute(APIRoute):
         handler = super().get_route_handler()
         declared = (self.openapi_extra or {})["x-role"]
         role = None if declared == "none" else Role(declared)
-        parameters = {each.alias for each in self.dependant.query_params}
+        takes_tokens, parameters = (self.openapi_extra or {})["x-tokens"], self._parameters()
         method, route, takes_body = (
             "".join(self.methods or ()),
             self.path_format,
@@ -95,7 +104,7 @@ class GuardedRoute(APIRoute):
             try:
                 try:
                     if role:
-                        await _authorize(call, role)
+                        await _authorize(call, role, takes_tokens=takes_tokens)
                     _check_address(call, parameters)
                     response = await handler(call)
                 except problems.EXPECTED as error:
@@ -108,18 +117,22 @@ class GuardedRoute(APIRoute):
 
         return guarded
 
-
-async def _authorize(call: Call, role: Role) -> None:
-    authorization = call.headers.get("authorization", "")
-    if (granted := await call.service.role_of(authorization)) is None:
-        advice = "send a valid one as the header `Authorization: Bearer KEY`"
-        problem = "is unknown or revoked" if authorization else "is missing"
-        raise HTTPException(401, f"The key {problem}; {advice}.", {"WWW-Authenticate": "Bearer"})
-    call.role = granted
-    call.require(role)
+    def _parameters(self) -> dict[str, bool]:
+        kinds = [each.field_info.annotation for each in self.dependant.query_params]
+        if len(kinds) == 1 and isinstance(kind := kinds[0], type) and issubclass(kind, BaseModel):
+            return parameters_of(kind)
+        return {each.alias: False for each in self.dependant.query_params}
 
 
-def _check_address(call: Call, parameters: set[str]) -> None:
+async def _authorize(call: Call, role: Role, *, takes_tokens: bool) -> None:
+    call.caller = await call.service.caller(call.headers.get("authorization", ""))
+    call.service.access.charge(call.caller)
+    if call.caller.token and not takes_tokens:
+        raise HTTPException(403, "This needs a key; a token is for its user's lists and feedback.")
+    call.caller.require(role)
+
+
+def _check_address(call: Call, parameters: dict[str, bool]) -> None:
     query = call.scope["query_string"]
     try:  # Decoded leniently, different bytes would all become one id.
         unquote_to_bytes(call.scope["raw_path"] + b"?" + query).decode()
@@ -128,3 +141,6 @@ def _check_address(call: Call, parameters: set[str]) -> None:
     if query and (unknown := call.query_params.keys() - parameters):
         known = ", ".join(sorted(parameters)) or "none"
         raise InvalidInput(f"{quoted(min(unknown))} is not a query parameter; known: {known}.")
+    for name, may_repeat in parameters.items() if query else ():
+        if not may_repeat and len(call.query_params.getlist(name)) > 1:
+            raise InvalidInput(f"{name}: is given more than once.")

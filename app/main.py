@@ -12,17 +12,31 @@ from fastapi_offline import FastAPIOffline
 
 from app import problems
 from app.live.service import Service
-from app.routes import entities, events, lists, operating, predictions, ratings, training
+from app.routes import (
+    entities,
+    events,
+    lists,
+    operating,
+    predictions,
+    ratings,
+    scenarios,
+    sign_in,
+    training,
+)
 from app.shortcut import Shortcut
 from penchant.config import Config
 
 _DESCRIPTION = """
 Ratings and events in, personal lists out. Send a key as `Authorization: Bearer KEY`; each
-operation's `x-role` is the weakest role that may call it (read < write < admin).
+operation's `x-role` is the weakest role that may call it (read < write < admin), and
+`x-tokens` says whether a browser's token may.
 
 A write takes one object or an array of up to 10,000. It is all or nothing, and is answered only
 once it is durable.
 """
+
+
+_ROUTES = lists, predictions, ratings, events, entities, sign_in, scenarios, training, operating
 
 
 def create_app(config: Config) -> FastAPI:
@@ -46,7 +60,7 @@ def create_app(config: Config) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None, "showExtensions": True},
     )
-    for module in (lists, predictions, ratings, events, entities, training, operating):
+    for module in _ROUTES:
         app.include_router(module.router)
     app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
@@ -54,7 +68,12 @@ def create_app(config: Config) -> FastAPI:
     if config.cors_origins:
         origins = config.cors_origins
         app.add_middleware(
-            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+            max_age=7200,
         )
     app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app

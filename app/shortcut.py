@@ -1,22 +1,28 @@
-"""A short way to the commonest request: a plain `GET /recommend/{user}` with a good key.
+"""A short way to the commonest request: `GET /recommend/{user}`.
 
-FastAPI's routing and validation take longer than ranking does. This refuses nothing: whatever is
-not plainly valid goes the long way, and gets its error from the route or its guard.
+FastAPI's routing and validation take longer than ranking does. An address that is not plainly
+valid goes the long way, and gets its error from the route or its guard.
 """
 
 import re
 import time
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import parse_qs
 
+import orjson
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app import metrics, problems
-from app.routes import lists
+from app import guard, metrics, problems
+from app.listing.answers import Wish, answer
+from app.listing.controls import InQuery
+from app.listing.subjects import PERSONAL
+from app.live.service import Service
 from penchant import limits
-from penchant.errors import Unavailable
 
 # U+FFFD is what bytes that were not UTF-8 have become.
 _PLAIN_PATH = re.compile(f"/recommend/([^\0\ufffd]{{1,{limits.ID_LENGTH}}})")
-_LENGTHS = {b"k=%d" % k: k for k in range(1, limits.LIST_LENGTH + 1)} | {b"": lists.USUAL_LENGTH}
+_REPEATING = {name for name, repeats in guard.parameters_of(InQuery).items() if repeats}
 
 
 class Shortcut:
@@ -27,9 +33,10 @@ class Shortcut:
         started, status = time.perf_counter(), 200
         try:
             body = await _answer(scope)
-        except Unavailable as error:
-            status = 503
-            await problems.respond(error)(scope, receive, send)
+        except problems.EXPECTED as error:
+            response = problems.respond(error)
+            status = response.status_code
+            await response(scope, receive, send)
         else:
             if body is None:
                 await self._app(scope, receive, send)
@@ -47,8 +54,27 @@ class Shortcut:
 async def _answer(scope: Scope) -> bytes | None:
     if scope.get("method") != "GET" or not (path := _PLAIN_PATH.fullmatch(scope["path"])):
         return None
-    k, service = _LENGTHS.get(scope["query_string"]), scope["state"]["service"]
+    service: Service = scope["state"]["service"]
     header = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
-    if k is None or await service.role_of(header.decode("latin-1")) is None:
+    caller = await service.caller(header.decode("latin-1"))
+    if (asked := _parsed(scope["query_string"])) is None:
         return None
-    return await lists.list_as_json(service, path[1], k)
+    service.access.charge(caller)
+    return orjson.dumps(await answer(service, caller, Wish(PERSONAL, asked, path[1])))
+
+
+@lru_cache(maxsize=256)
+def _parsed(query: bytes) -> InQuery | None:
+    with suppress(ValueError):
+        given = parse_qs(query.decode("ascii"), keep_blank_values=True, errors="strict")
+        return InQuery.model_validate(
+            {name: _value(name, values) for name, values in given.items()}
+        )
+    return None
+
+
+def _value(name: str, values: list[str]) -> object:
+    if name in _REPEATING:
+        return values
+    [only] = values
+    return only

@@ -3,7 +3,7 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import ingest, lists, ratings, serving
+from benchmarks import controls, ingest, lists, ratings, serving
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -20,6 +20,11 @@ BENCHMARKS = {
     "leave-last-out": lists.leave_last_out,
     "shop": lists.shop,
     "retrain": lists.retrain,
+    "variety": controls.variety,
+    "reasons": controls.reasons,
+    "onboarding": controls.onboarding,
+    "controls": controls.over_http,
+    "bulk": controls.bulk,
     "serving": serving.against_baseline,
 }
 

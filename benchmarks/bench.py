@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from penchant import synthetic, times
 from tests.support import public_data
 from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis
@@ -45,6 +46,21 @@ class Bench:
             variables = {"database_url": postgres.new_database(), "redis_url": redis.url}
         with tempfile.TemporaryDirectory() as folder, Deployment(folder, **variables) as deployment:
             yield deployment
+
+    @contextmanager
+    def generated(self, store, user_count, item_count):
+        """A deployment that holds a generated catalogue and its ratings; and those ratings."""
+        made = synthetic.generate(user_count, item_count, 86)
+        users, items, stars, moments = vars(made.ratings).values()
+        columns = {"user": users + 1, "item": items + 1, "rating": stars}
+        ratings = pl.DataFrame(columns | {"timestamp": moments // times.SECOND})
+        described = pl.DataFrame(
+            {"item": range(1, item_count + 1)} | synthetic.describe(made.genres)
+        )
+        with self.deployment(store) as deployment:
+            deployment.run("import", "-", "--kind", "items", stdin=described.write_csv())
+            deployment.run("import", "-", stdin=ratings.write_csv())
+            yield deployment, ratings
 
 
 def row(*cells):

@@ -39,8 +39,8 @@ def quiet(*_):
     pass
 
 
-def _log(bench, name):
-    frame = public_data.ratings(bench.data, name)
+def log_of(data, name):
+    frame = public_data.ratings(data, name)
     ids = (
         frame[each].rank("dense").cast(pl.Int32).to_numpy(writable=True)
         for each in ("user", "item")
@@ -55,7 +55,7 @@ def replay(bench):
     for name in SETS:
         settings = Settings(scale=public_data.SOURCES[name].scale)
         with threadpool_limits(1):
-            trial = evaluating.prepare(Corpus(_log(bench, name)), settings, 0.1, 0, quiet)
+            trial = evaluating.prepare(Corpus(log_of(bench.data, name)), settings, 0.1, 0, quiet)
             listed = evaluating.make_lists(trial)
             low = evaluating.rated_low(trial, listed, quiet, np.random.default_rng(0))
         places, log = listed["penchant"].places, trial.replay.corpus.log
@@ -193,7 +193,7 @@ def _ndcg(recommender, log, settings, places):
 
 def leave_last_out(bench):
     """As in papers: every rating is a choice, ties keep the file's order, and one model ranks."""
-    log = _log(bench, "ml-1m")
+    log = log_of(bench.data, "ml-1m")
     log = in_order(replace(log, values=np.full(len(log), 5.0)), log.arrivals)
     is_last = np.zeros(len(log), np.bool_)
     is_last[len(log) - 1 - np.unique(log.users[::-1], return_index=True)[1]] = True
@@ -213,7 +213,7 @@ def leave_last_out(bench):
 
 def retrain(bench):
     """Everything on, with attributes; and then two opposite tastes, asked of that model."""
-    frame, log = public_data.ratings(bench.data, "ml-1m"), _log(bench, "ml-1m")
+    frame, log = public_data.ratings(bench.data, "ml-1m"), log_of(bench.data, "ml-1m")
     with bench.deployment() as deployment:
         accuracy.load(deployment, bench.data, "ml-1m", frame)
         started = time.perf_counter()

@@ -19,6 +19,7 @@ from tests.support.servers import eventually, free_port
 
 ON_SERVER_CORE, ON_CLIENT_CORE = ("taskset", "-c", "0"), ("taskset", "-c", "1")
 SECONDS = 10
+PLAIN = "/recommend/{}?k=10"
 
 
 def against_baseline(bench):
@@ -30,12 +31,12 @@ def against_baseline(bench):
             deployment.run("train")
             deployment.start("worker")  # on both cores
             runs = {"Baseline": [], "cold cache": [], "warm cache": [], "during a retrain": []}
-            _load(baseline, users, seconds=2)
+            load(baseline, users, seconds=2)
             for _ in range(bench.repeats):
-                runs["Baseline"].append(_load(baseline, users))
+                runs["Baseline"].append(load(baseline, users))
                 client = deployment.serve("--no-worker", prefix=ON_SERVER_CORE)
-                runs["cold cache"].append(_load(client.base_url, users, "once", seconds=6))
-                runs["warm cache"].append(_load(client.base_url, users))
+                runs["cold cache"].append(load(client.base_url, users, "once", seconds=6))
+                runs["warm cache"].append(load(client.base_url, users))
                 runs["during a retrain"].append(_load_during_retrain(client, users))
                 kill(client.process)
         baseline_rate = median(run["rate"] for run in runs["Baseline"])
@@ -49,7 +50,7 @@ def _load_during_retrain(client, users):
     """From the request for a retrain until its model has been swapped in."""
     # A new setting rules out a warm start, which would be over much sooner.
     client.patch("/settings", json={"ignored_attributes": [str(time.time())]}).raise_for_status()
-    wrk = _start_wrk(client.base_url, users, seconds=600)
+    wrk = _start_wrk(client.base_url, users, PLAIN, seconds=600)
     job = retrain(client)
     eventually(lambda: client.get("/recommend/1").json()["model"] == job["model"])
     time.sleep(2)
@@ -57,8 +58,8 @@ def _load_during_retrain(client, users):
     return _figures(wrk)
 
 
-def _load(url, users, *arguments, seconds=SECONDS):
-    return _figures(_start_wrk(url, users, *arguments, seconds=seconds))
+def load(url, users, *arguments, seconds=SECONDS, path=PLAIN):
+    return _figures(_start_wrk(url, users, path, *arguments, seconds=seconds))
 
 
 def _start_wrk(url, users, *arguments, seconds):

@@ -1,5 +1,5 @@
--- wrk script: ask for lists for users 1 to N. Arguments: N, the key, and "once" to ask for each
--- user only once and then print how long that took.
+-- wrk script: ask for lists for users 1 to N. Arguments: N, the key, an address with {} for the
+-- user, and "once" to ask for each user only once and then print how long that took.
 local ffi = require("ffi")
 ffi.cdef("typedef struct { long s, us; } timeval; int gettimeofday(timeval *t, void *z);")
 
@@ -12,10 +12,11 @@ end
 local requests, asked, answered, started, once = {}, 0, 0, nil, false
 
 function init(arguments)
-  once = arguments[3] == "once"
+  once = arguments[4] == "once"
+  local path = { arguments[3]:match("(.*){}(.*)") }
   for user = 1, tonumber(arguments[1]) do
     local headers = { Authorization = "Bearer " .. arguments[2] }
-    requests[user] = wrk.format("GET", "/recommend/" .. user .. "?k=10", headers)
+    requests[user] = wrk.format("GET", path[1] .. user .. path[2], headers)
   end
   started = now()
   if once then

@@ -2,12 +2,14 @@
 
 import json
 from contextlib import suppress
-from typing import Any, get_origin
+from typing import Any, TypeVar, get_origin
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from penchant.errors import InvalidInput, quoted
 from penchant.settings import Settings
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse(assignments: list[str]) -> Settings:
@@ -17,21 +19,26 @@ def parse(assignments: list[str]) -> Settings:
         if not has_value or name not in Settings.model_fields:
             known = ", ".join(Settings.model_fields)
             raise InvalidInput(f"{quoted(assignment)} is not NAME=VALUE for one of {known}.")
-        shape = get_origin(Settings.model_fields[name].annotation)
-        given[name] = (
-            _list(text)
-            if shape is list
-            else _pairs(text)
-            if shape is dict
-            else _single(text.lower())
-        )
+        given[name] = _read(text, Settings.model_fields[name].annotation)
+    return validated(Settings, given)
+
+
+def validated(model: type[Model], given: dict[str, Any]) -> Model:
     try:
-        return Settings(**given)
+        return model(**given)
     except ValidationError as error:
         first = error.errors()[0]
         problem = first["msg"].removeprefix("Value error, ")
         place = ".".join(quoted(each).strip("'") for each in first["loc"] if each != "[key]")
         raise InvalidInput(f"{place}: {problem}.") from None
+
+
+def _read(text: str, annotation: object) -> object:
+    if annotation is str:
+        return text
+    if (shape := get_origin(annotation)) in (list, dict):
+        return _list(text) if shape is list else _pairs(text)
+    return _single(text.lower())
 
 
 def _single(text: str) -> object:

@@ -53,6 +53,8 @@ def of_evaluation(evaluation: dict[str, Any]) -> str:
     blocks = [_of_predictions(evaluation)] if "runs" in evaluation else []
     if "lists" in evaluation:
         blocks.append(list_findings.of_replay(evaluation["lists"]))
+    if "onboarding" in evaluation:
+        blocks.append(list_findings.of_onboarding(evaluation["onboarding"]))
     return "\n\n".join(blocks)
 
 

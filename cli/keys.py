@@ -71,3 +71,17 @@ def revoke(
     with opened(finish_imports=False) as database, database.writing() as transaction:
         key = keys.revoke(transaction, which)
     output.result(as_json, {"revoked": key.id}, f"Revoked key {key.id}.")
+
+
+@commands.command("rotate-secret")
+def rotate_secret(as_json: JsonFlag = False) -> None:
+    """Replace the secret that signs tokens and cursors. All of them stop working at once.
+
+    Example: penchant keys rotate-secret
+    """
+    from cli.session import opened
+    from penchant.store import keys
+
+    with opened(finish_imports=False) as database, database.writing() as transaction:
+        keys.rotate_secret(transaction)
+    output.result(as_json, {"rotated": True}, "Every token and cursor so far has ended.")

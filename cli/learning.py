@@ -20,6 +20,7 @@ class Split(StrEnum):
     TIME = "time"
     WEAK_STRONG = "weak-strong"
     REPLAY = "replay"
+    ONBOARDING = "onboarding"
 
 
 ModelOption = Annotated[
@@ -83,7 +84,7 @@ def evaluate(
         Option(
             help="For predictions, hold out ratings at random; the latest ones; or one of each "
             "user, with a sixth of the users left out of training. For lists, replay the latest "
-            "ratings and events. [default: random, and then replay]"
+            "ratings and events. For onboarding, hold out users. [default: random, and then replay]"
         ),
     ] = None,
     share: Annotated[

@@ -60,6 +60,27 @@ def of_replay(found: dict[str, Any]) -> str:
     return "\n\n".join(f"{title}\n{output.table(rows)}" for title, rows in blocks.items() if rows)
 
 
+def of_onboarding(found: dict[str, Any]) -> str:
+    rows = [
+        {"Asked about": RANKER_NAMES[name], "Answers": f"{each['answers']:.1f}"}
+        | {"RMSE": f"{each['rmse']:.4f}"}
+        | _lead(each)
+        for name, each in found["asked"].items()
+    ]
+    title = (
+        "Onboarding: {users:,} newcomers' other ratings, after {questions} questions".format_map(
+            found
+        )
+    )
+    return f"{title}\n{output.table(rows)}"
+
+
+def _lead(each: dict[str, Any]) -> dict[str, str]:
+    return (
+        {"Penchant's lead, 95%": "{:+.4f} to {:+.4f}".format(*each["lead"])} if each["lead"] else {}
+    )
+
+
 def _rankers(group: dict[str, Any], variety: dict[str, Any]) -> list[dict[str, Any]]:
     rows = []
     for name, each in group["rankers"].items():
@@ -68,7 +89,5 @@ def _rankers(group: dict[str, Any], variety: dict[str, Any]) -> list[dict[str, A
         if name in variety:
             row["Coverage"] = f"{variety[name]['coverage']:.1%}"
             row["Novelty"] = f"{variety[name]['novelty']:.1f} bits"
-        if each["lead"]:
-            row["Penchant's lead, 95%"] = "{:+.4f} to {:+.4f}".format(*each["lead"])
-        rows.append(row)
+        rows.append(row | _lead(each))
     return rows

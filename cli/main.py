@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import data, keys, learning, running
+from cli import data, keys, learning, lists, running
 from penchant.errors import PenchantError
 
 commands = typer.Typer(
@@ -24,6 +24,8 @@ commands.command("import")(data.import_file)
 commands.command()(learning.train)
 commands.command()(learning.evaluate)
 commands.command()(learning.weights)
+commands.command()(lists.recommend)
+commands.command()(lists.similar)
 commands.command()(data.settings)
 commands.command()(data.reset)
 commands.add_typer(keys.commands, name="keys")

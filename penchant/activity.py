@@ -82,12 +82,29 @@ class Activity(NamedTuple):
     log: Log
     attributes: Mapping[int, Values]  # of the users who have any
 
+    @classmethod
+    def of(cls, logs: Sequence[Log], attributes: Values | None) -> Self:
+        """Versions of one user, whose logs are parts of one log or changed copies of it."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in logs]) for name in _COLUMNS
+        }
+        starts = np.cumulative_sum([len(each) for each in logs], include_initial=True)
+        described = dict.fromkeys(range(len(logs)), attributes) if attributes else {}
+        return cls(starts, replace(logs[0], **joined), described)
+
     @property
     def ratings(self) -> Histories:
         starts, ratings = self.starts, self.log.ratings
         if len(ratings) < len(self.log):
             starts = np.cumulative_sum(self.log.kinds == RATING, include_initial=True)[starts]
         return Histories(starts, ratings.items, ratings.values, ratings.times, self.attributes)
+
+
+class Baskets(NamedTuple):
+    """Items that were bought together. Those of one basket lie side by side."""
+
+    numbers: Ints = np.zeros(0, np.int32)
+    items: Ints = np.zeros(0, np.int32)
 
 
 @dataclass(frozen=True)
@@ -97,6 +114,7 @@ class Corpus:
     log: Log
     user_attributes: Mapping[int, Values] = field(default_factory=dict)
     item_attributes: Mapping[int, Values] = field(default_factory=dict)
+    baskets: Baskets = field(default_factory=Baskets)
 
     @property
     def rated(self) -> Dataset:

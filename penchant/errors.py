@@ -1,5 +1,8 @@
 """Failures that a caller can act on. Each message is one sentence, written for that caller."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PenchantError(Exception):
     pass
@@ -11,7 +14,7 @@ class InvalidInput(PenchantError):
 
 class InvalidRow(InvalidInput):
     def __init__(self, index: int, field: str, problem: str) -> None:
-        super().__init__(f"{field} in row {index + 1} (index {index}): {problem}")
+        super().__init__(f"{row_place(index, field)}: {problem}")
 
 
 class NotFound(PenchantError):
@@ -28,6 +31,19 @@ class Unavailable(PenchantError):
 
 class UnusableModel(PenchantError):
     """A model is missing, damaged or too poor to serve."""
+
+
+def row_place(index: int, field: str = "") -> str:
+    return f"{field and f'{field} in '}row {index + 1} (index {index})"
+
+
+@contextmanager
+def about(place: str) -> Iterator[None]:
+    """Name the place, such as a field, in whatever invalid input is found within."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
 
 
 def quoted(text: object) -> str:

@@ -1,5 +1,6 @@
 """How numeric kernels are compiled and spread over the cores."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -69,6 +70,9 @@ def fetch_ahead(table: Floats, rows: Ints, place: int) -> None:
 def _pool() -> ThreadPoolExecutor:
     # Plain threads, as numba's own parallel layers break on forks or on concurrent calls.
     return ThreadPoolExecutor(_CORES, thread_name_prefix="kernel")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of those threads.
 
 
 def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: object) -> None:

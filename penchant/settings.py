@@ -1,11 +1,13 @@
 """What an operator changes while the service runs."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -63,6 +65,12 @@ def _check_type(name: str) -> str:
     if not re.fullmatch(r"[\w-]{1,40}", name):
         raise ValueError("an event type is up to 40 letters, digits, _ and -")
     return name.lower()
+
+
+def _check_filter(given: object) -> object:
+    if isinstance(given, str):
+        return attributes.check_text(given, limits.FILTER_LENGTH).rstrip()
+    return "" if given is None else given
 
 
 SignalName = Annotated[str, AfterValidator(_check_signal)]
@@ -126,11 +134,20 @@ class TrainingSettings(BaseModel):
         return self.model_dump(include=set(TrainingSettings.model_fields))
 
 
+def _hide_defaults(schema: dict[str, Any]) -> None:
+    """A generated client would send them with every change, and so undo all earlier ones."""
+    for field in schema["properties"].values():
+        field["description"] += f" By default `{json.dumps(field.pop('default'))}`."
+
+
+# Only values that someone chose are stored, so `model_fields_set` tells them from defaults.
 class Settings(TrainingSettings):
-    """Only values that someone chose are stored, so `model_fields_set` tells them from defaults."""
+    model_config = ConfigDict(json_schema_extra=_hide_defaults)
 
     scale: ScaleField = Field(
-        default=Scale(0, 5), description="The lowest and highest rating, `MIN:MAX`."
+        default="0:5",
+        validate_default=True,
+        description="The lowest and highest rating, `MIN:MAX`.",
     )
     catalogue_only: StrictBool = Field(
         default=False, description="List only items that were posted or imported as items."
@@ -140,6 +157,22 @@ class Settings(TrainingSettings):
     )
     pinned_by: Literal["score", "rank"] = Field(
         default="score", description="Whether pinned weights blend standardised scores, or ranks."
+    )
+    filter: Annotated[str, BeforeValidator(_check_filter)] = Field(
+        default="", description="A condition that the items of every list must meet."
+    )
+    public_attributes: list[AttributeName] = Field(
+        default=[],
+        max_length=limits.ATTRIBUTE_NAMES,
+        description="The attributes of items that a token may see and filter on.",
+    )
+    token_event_types: list[EventType] = Field(
+        default=[name for name in EVENT_WEIGHTS if name != "purchase"],
+        max_length=limits.EVENT_TYPES,
+        description="The types of event that a token may send.",
+    )
+    token_rate: int = Field(
+        default=300, ge=1, le=10**9, strict=True, description="A token's requests a minute."
     )
 
     @property

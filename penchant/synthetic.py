@@ -1,6 +1,7 @@
 """Generated ratings with the shape of real ones: power-law popularity, latent tastes and times."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,13 +20,18 @@ class Generated:
     genres: Ints  # by item
 
 
-def generate(user_count: int, item_count: int, per_user: int, seed: int = 0) -> Generated:
-    """About `per_user` ratings each. People choose, and like, the genres that they lean to."""
+def generate(
+    user_count: int, item_count: int, per_user: int, seed: int = 0, skew: float = 2.5
+) -> Generated:
+    """About `per_user` ratings each. People choose, and like, the genres that they lean to.
+
+    With a `skew` of 1, all items are equally well known.
+    """
     random = np.random.default_rng(seed)
     genres = (np.arange(item_count) % len(GENRES)).astype(np.int32)
     leanings = random.standard_normal((user_count, len(GENRES)))
     users: Ints = np.repeat(np.arange(user_count, dtype=np.int32), 3 * per_user)
-    items = (item_count * random.random(len(users)) ** 2.5).astype(np.int32)
+    items = (item_count * random.random(len(users)) ** skew).astype(np.int32)
     leaning = leanings[users, genres[items]]
     chosen = np.flatnonzero(random.random(len(users)) < 0.8 / (1 + np.exp(-leaning)))
     unix_times = _YEAR_2025 + random.integers(_YEAR, size=len(chosen))
@@ -37,3 +43,19 @@ def generate(user_count: int, item_count: int, per_user: int, seed: int = 0) -> 
     liking = 0.9 * leaning + generosity[users] + quality[items] + random.normal(0, 0.5, len(users))
     stars = np.clip(np.round(3.2 + liking), 1, 5)
     return Generated(Ratings(users, items, stars, unix_times[standing] * times.SECOND), genres)
+
+
+def describe(genres: Ints, seed: int = 0) -> dict[str, Any]:
+    """Columns of attributes for such items. Only the genre has a bearing on the ratings."""
+    random, count = np.random.default_rng(seed), len(genres)
+    studios = 1 + (max(count // 20, 1) * random.random(count) ** 2).astype(int)
+    ages = random.integers(2 * _YEAR // 86_400, size=count).astype("timedelta64[D]")
+    return {
+        "title": [f"Generated {GENRES[each]} film {n}" for n, each in enumerate(genres, 1)],
+        "genre": [GENRES[each] for each in genres],
+        "studio": [f"Studio {each}" for each in studios],
+        "year": random.integers(1960, 2026, count),
+        "price": random.integers(3, 30, count) - 0.01,
+        "in_stock": random.random(count) < 0.9,
+        "added": np.datetime64(times.now(), "us").astype("datetime64[D]") - ages,
+    }

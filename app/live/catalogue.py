@@ -18,6 +18,9 @@ class Catalogue:
         flags = self._visible_and_described if catalogue_only else self._visible
         return flags[: len(self.external_ids)]
 
+    def is_visible(self, item: int) -> bool:
+        return item < len(self._visible) and bool(self._visible[item])
+
     def update(self, last_id: int, changed: Iterable[int], existing: list[ItemState]) -> None:
         """Items that changed and do not exist were deleted."""
         self._grow(last_id + 1)

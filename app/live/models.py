@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from app.live.served import Served
 from app.live.stand_in import StandIn
@@ -29,7 +30,7 @@ class Models:
         self._serving: Served | StandIn = StandIn(database, self._settings, 0)
         self.degraded: str | None = None
         self._loader: asyncio.Task[None] | None = None
-        self._grace_ends = 0.0
+        self._grace_ends, self._has_tried = 0.0, asyncio.Event()
 
     async def version(self) -> int | None:
         if (grace := self._grace_ends - time.monotonic()) > 0:
@@ -56,14 +57,16 @@ class Models:
             self._follow(update.controls.versions)
 
     async def settle(self, seconds: float) -> None:
-        """Give a model that is loading this long to arrive."""
+        """Give a model that is loading this long to arrive, or to fail."""
         if self._loader:
-            await asyncio.wait([self._loader], timeout=seconds)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._has_tried.wait(), seconds)
 
     def close(self) -> None:
         if self._loader:
             self._loader.cancel()
             self._loader = None
+        self._has_tried.set()
 
     @property
     def _version(self) -> int | None:
@@ -76,6 +79,7 @@ class Models:
             self.degraded = None
         else:
             self._grace_ends = time.monotonic() + SWAP_GRACE_SECONDS
+            self._has_tried = asyncio.Event()
             self._loader = asyncio.create_task(self._keep_loading(active, kept))
 
     async def _keep_loading(self, active: Version, kept: list[Version]) -> None:
@@ -86,8 +90,10 @@ class Models:
             for older in kept:
                 if self._version is None and older.version < active.version:
                     await self._load(older)
+            self._has_tried.set()
             await asyncio.sleep(RETRY_SECONDS)
         self.degraded = None
+        self._has_tried.set()
         await asyncio.to_thread(self._registry.prune_files, [each.manifest for each in kept])
 
     async def _load(self, version: Version) -> str | None:

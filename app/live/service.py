@@ -6,26 +6,33 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
-from typing import Self
+from typing import Any, Self, TypeVar, TypeVarTuple
 
+from app.live.access import Access, Caller, unauthorized
 from app.live.catalogue import Catalogue
+from app.live.columns import Columns
 from app.live.models import Models
+from app.live.resemblance import UntrainedResemblance
 from app.live.shared_run import SharedRun
 from app.live.trends import LiveTrends
 from app.live.writer import Writer
 from penchant.arrays import Flags
 from penchant.config import Config
 from penchant.errors import Unavailable
+from penchant.filters.columns import warm_filters
+from penchant.filters.syntax import parse_filter
 from penchant.ranking.warming import warm_kernels
 from penchant.registry.registry import Registry
-from penchant.roles import Role
 from penchant.settings import Settings
-from penchant.store import changes, imports, keys, schema
+from penchant.store import changes, imports, schema
 from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
 ADOPT_SECONDS = 2.0
 FIRST_MODEL_SECONDS = 3.0
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -37,40 +44,48 @@ class Service:
         self.models = Models(database, registry)
         self.trends = LiveTrends(database)
         # Long computations queue here, so that they cannot take the threads that lists need.
-        self.slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
+        self._slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
         self.catalogue = Catalogue()
+        self.columns = Columns(database)
+        self.resemblance = UntrainedResemblance(database)
+        self.access = Access(config, database)
         self.settings = Settings()
-        given = config.admin_key
-        self._given_key = {keys.digest(given.get_secret_value()): Role.ADMIN} if given else {}
-        self._roles: dict[str, Role] = {}
+        self.scenarios: dict[str, dict[str, Any]] = {}
         self._position = changes.NOWHERE
         self._stopping = threading.Event()
         self._refresh = SharedRun(self._read_changes)
 
     @classmethod
     @asynccontextmanager
-    async def running(cls, config: Config) -> AsyncIterator[Self]:
+    async def opened(cls, config: Config, patience: float) -> AsyncIterator[Self]:
+        """As things stand now. It waits this long for the model, and again for the trends."""
         with ExitStack() as stack:
             database = stack.enter_context(closing(schema.connect(config)))
             schema.prepare(database)
             registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
             service = cls(config, database, registry)
             stack.callback(service.write.close)
-            stack.callback(service.slow_lane.shutdown)
+            stack.callback(service._slow_lane.shutdown)
             stack.callback(service.models.close)
             stack.callback(service.trends.close)
-            warm_kernels()
             await service._read_changes()
-            await service.models.settle(FIRST_MODEL_SECONDS)
-            await service._keep_up(FIRST_MODEL_SECONDS)
-            stack.callback(service._stopping.set)
-            # An idle process keeps up too, so that new models load before anyone asks.
-            for chore, seconds in (
-                (service._keep_up, FOLLOW_SECONDS),
-                (service._adopt_imports, ADOPT_SECONDS),
-            ):
-                stack.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
+            await service.models.settle(patience)
+            await service._keep_up(patience)
             yield service
+
+    @classmethod
+    @asynccontextmanager
+    async def running(cls, config: Config) -> AsyncIterator[Self]:
+        """It keeps up while idle too, so that new models load before anyone asks."""
+        warm_kernels()
+        warm_filters()
+        async with cls.opened(config, FIRST_MODEL_SECONDS) as service:
+            chores = (service._keep_up, FOLLOW_SECONDS), (service._adopt_imports, ADOPT_SECONDS)
+            with ExitStack() as stack:
+                stack.callback(service._stopping.set)
+                for chore, seconds in chores:
+                    stack.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
+                yield service
 
     async def catch_up(self) -> None:
         """Learn of every write that was acknowledged, by any process, before this call."""
@@ -79,13 +94,16 @@ class Service:
             return
         await self._refresh()
 
-    async def role_of(self, authorization: str) -> Role | None:
-        """The role that an Authorization header grants just now."""
-        scheme, _, key = authorization.partition(" ")
+    async def caller(self, authorization: str) -> Caller:
+        """Whom an Authorization header stands for just now."""
+        scheme, _, credential = authorization.partition(" ")
         if scheme.lower() != "bearer":
-            return None
+            raise unauthorized("The key is missing; send the header `Authorization: Bearer KEY`.")
         await self.catch_up()
-        return self._roles.get(keys.digest(key.strip()))
+        return await self.access.caller(credential.strip())
+
+    async def slowly(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._slow_lane, work, *arguments)
 
     @property
     def listable(self) -> Flags:
@@ -94,6 +112,9 @@ class Service:
     async def _keep_up(self, patience: float = 0) -> None:
         await self.catch_up()
         await self.trends.current(await self.models.current(), patience)
+        if self.settings.filter:
+            tests = parse_filter(self.settings.filter).tests
+            await self.columns.with_attributes({test.field for test in tests})
 
     async def _read_changes(self) -> None:
         update, rebuilt = await asyncio.to_thread(self._read_update)
@@ -104,15 +125,17 @@ class Service:
         else:
             self.catalogue.update(update.counters.item, update.change.items, update.items)
         if update.controls:
-            self._roles = update.controls.roles | self._given_key
-            self.settings = update.controls.settings
+            self.settings, self.scenarios = update.controls.settings, update.controls.scenarios
+        self.access.apply(update)
+        self.columns.apply(update.change)
+        self.resemblance.apply(update)
         self.models.apply(update)
         self.trends.apply(update.change)
         self._position = update.counters.change
 
     def _read_update(self) -> tuple[changes.Update | None, Catalogue | None]:
         # A key given in the environment takes the generated key's place.
-        generated = not self._given_key
+        generated = not self.access.given_key
         update = changes.read_update(self.database, self._position, with_generated_key=generated)
         if update is None or not update.change.everything:
             return update, None

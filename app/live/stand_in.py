@@ -2,12 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from app.live.served import Served
 from app.live.shared_run import SharedRun
 from penchant.errors import Unavailable
+from penchant.ranking.facts import Facts
 from penchant.ranking.interests import Meaning
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
@@ -82,5 +84,6 @@ class StandIn:
             "popularity": Popularity.of(items, strengths, repeats),
             "trends": Trending(np.ones(1, np.bool_)),
         }
-        recommender = Recommender.with_usual_weights(predictor, signals)
+        facts = Facts.of_counts(np.bincount(items, repeats * (strengths > 0)).astype(np.float64))
+        recommender = replace(Recommender.with_usual_weights(predictor, signals), facts=facts)
         return Served(self._database, current, recommender), data_changes, int(repeats.sum())

@@ -31,7 +31,9 @@ class Tastes:
         self._changed_during_read: set[int] | None = None
         self._read = SharedRun(self._read_wanted)
 
-    async def get(self, user: str) -> Taste:
+    async def get(self, user: str | None) -> Taste:
+        if user is None:
+            return self._of_stranger
         if entry := self._entries.get(user):
             self._entries.move_to_end(user)
         else:

@@ -1,16 +1,17 @@
 """Events in, and back out."""
 
+from functools import partial
 from typing import Annotated, Any, Self
 
 import orjson
 from fastapi import Query
 from pydantic import BaseModel, Field, PlainValidator, model_validator
 
-from app import fields
+from app import browsers, fields
 from app.fields import Accepted, Cursor, Id, Limit, Moment, Strict
 from app.guard import Call, needs, new_router
 from penchant import limits, times
-from penchant.errors import InvalidInput, quoted
+from penchant.errors import InvalidInput, quoted, row_place
 from penchant.events import (
     GUEST,
     GUEST_SESSION_LENGTH,
@@ -82,6 +83,7 @@ class EventPage(BaseModel):
     next: str | None
 
 
+_WRITE = needs(Role.WRITE, tokens=True)
 _EXAMPLE = [
     {"user": "ada", "item": "alien", "type": "view", "context": {"device": "phone"}},
     {"session": "order-17", "item": "alien", "type": "purchase", "value": 2, "id": "line-1"},
@@ -89,9 +91,11 @@ _EXAMPLE = [
 NewEventRows = Annotated[list[NewEvent], *fields.rows_of(NewEvent, _EXAMPLE)]
 
 
-@router.post("/events", openapi_extra=needs(Role.WRITE), response_model_exclude_defaults=True)
+@router.post("/events", openapi_extra=_WRITE, response_model_exclude_defaults=True)
 async def post_events(call: Call, rows: NewEventRows) -> Accepted:
     """Store events. One with an `id` is stored once for its user, item and type."""
+    for index, row in enumerate(rows if call.caller.token else ()):
+        browsers.check_event_type(call, row.type, row_place(index, "type"))
     now = times.now()
     new = NewEvents(
         users=[row.user or f"{GUEST}{row.session}" for row in rows],
@@ -105,7 +109,7 @@ async def post_events(call: Call, rows: NewEventRows) -> Accepted:
         contexts=[context_as_json(row.context) for row in rows],
         recommendations=[row.recommendation for row in rows],
     )
-    return Accepted.of(await call.service.write(lambda transaction: events.save(transaction, new)))
+    return Accepted.of(await browsers.write_feedback(call, rows, partial(events.save, new=new)))
 
 
 def _known(call: Call, name: str | None) -> str | None:
@@ -115,16 +119,18 @@ def _known(call: Call, name: str | None) -> str | None:
     return name
 
 
-@router.delete("/events", openapi_extra=needs(Role.WRITE), status_code=204)
+@router.delete("/events", openapi_extra=_WRITE, status_code=204)
 async def delete_events(
     call: Call, user: Id, item: Id, type: TypeFilter = None, id: Id | None = None
 ) -> None:
     """Remove a user's events on an item: all of them, or those with this `type` or `id`."""
+    call.caller.require_user(user)
+    browsers.check_event_type(call, type)
     which = events.Which(user, item, _known(call, type), id)
     await call.service.write(lambda transaction: events.remove(transaction, which))
 
 
-@router.get("/events", openapi_extra=needs(Role.WRITE))
+@router.get("/events", openapi_extra=_WRITE)
 def list_events(
     call: Call,
     user: Id | None = None,
@@ -135,11 +141,18 @@ def list_events(
 ) -> EventPage:
     """Page through events, as they arrived. Without `user` this needs the admin role."""
     if user is None:
-        call.require(Role.ADMIN)
+        call.caller.require(Role.ADMIN)
+    call.caller.require_user(user)
     after_user, after_arrival = fields.from_cursor(cursor, fields.LARGEST_NUMBER, 2**63 - 1)
     with call.service.database.reading() as connection:
         which = events.Which(user, item, _known(call, type))
-        found = events.page(connection, which, (after_user, after_arrival), limit + 1)
+        found = events.page(
+            connection,
+            which,
+            (after_user, after_arrival),
+            limit + 1,
+            with_hidden=not call.caller.token,
+        )
     page = found[:limit]
     return EventPage(
         events=[Event.of(row) for row in page],

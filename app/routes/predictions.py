@@ -60,12 +60,11 @@ async def predict(call: Call, pairs: Pairs) -> Predictions:
 
     Ids with no ratings fall back on their attributes, and on biases.
     """
-    service, loop = call.service, asyncio.get_running_loop()
-    served = await service.models.current()
-    lane = service.slow_lane if len(pairs) > _QUICK_PAIRS else None
-    return await loop.run_in_executor(
-        lane, _predict, service.database, served.recommender.predictor, pairs
-    )
+    service = call.service
+    predictor = (await service.models.current()).recommender.predictor
+    if len(pairs) > _QUICK_PAIRS:
+        return await service.slowly(_predict, service.database, predictor, pairs)
+    return await asyncio.to_thread(_predict, service.database, predictor, pairs)
 
 
 def _predict(database: Database, predictor: Predictor, pairs: list[Pair]) -> Predictions:
@@ -93,11 +92,12 @@ def _predict_some(database: Database, predictor: Predictor, pairs: list[Pair]) -
         {name: place for place, name in enumerate(names)},
         timing.next_visit(times.now()),
     )
+    unrated = predictor.placed_by_attributes(items)
     asked = rating_model.Pairs(
         np.array([places.get(pair.user, len(names)) for pair in pairs], np.int32),
         items,
         np.array([later if pair.timestamp is None else pair.timestamp for pair in pairs]),
-        new_items.read_attributes(database, predictor.placed_by_attributes(items)),
+        new_items.by_place(unrated, new_items.read_attributes(database, {*unrated.values()})),
     )
 
     levels, chances = predictor.levels, predictor.chances_above(users, asked)

@@ -1,11 +1,12 @@
 """Ratings in, and back out."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from app import fields
+from app import browsers, fields
 from app.fields import Accepted, Cursor, Id, Limit, Moment, Strict
 from app.guard import Call, needs, new_router
 from penchant import times
@@ -21,6 +22,7 @@ class NewRating(Strict):
     item: Id
     rating: float
     timestamp: Moment | None = None
+    recommendation: Id | None = Field(default=None, description="The `id` of a list.")
 
 
 class Rating(BaseModel):
@@ -28,6 +30,7 @@ class Rating(BaseModel):
     item: str
     rating: float
     timestamp: str | None
+    recommendation: str | None = Field(default=None, description="Only if one was given.")
 
 
 class RatingPage(BaseModel):
@@ -35,6 +38,7 @@ class RatingPage(BaseModel):
     next: str | None
 
 
+_WRITE = needs(Role.WRITE, tokens=True)
 _EXAMPLE = [
     {"user": "ada", "item": "alien", "rating": 5},
     {"user": "ada", "item": "amelie", "rating": 2, "timestamp": "2026-03-01T20:15:00Z"},
@@ -42,7 +46,7 @@ _EXAMPLE = [
 NewRatingRows = Annotated[list[NewRating], *fields.rows_of(NewRating, _EXAMPLE)]
 
 
-@router.post("/ratings", openapi_extra=needs(Role.WRITE), response_model_exclude_defaults=True)
+@router.post("/ratings", openapi_extra=_WRITE, response_model_exclude_defaults=True)
 async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
     """Store ratings. A user has one rating of an item, and the latest wins."""
     now = times.now()
@@ -52,16 +56,18 @@ async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
         np.array([row.rating for row in rows], np.float64),
         np.array([now if row.timestamp is None else row.timestamp for row in rows], np.int64),
     )
-    return Accepted.of(await call.service.write(lambda transaction: ratings.save(transaction, new)))
+    save = partial(ratings.save, new=new, recommendations=[row.recommendation for row in rows])
+    return Accepted.of(await browsers.write_feedback(call, rows, save))
 
 
-@router.delete("/ratings", openapi_extra=needs(Role.WRITE), status_code=204)
+@router.delete("/ratings", openapi_extra=_WRITE, status_code=204)
 async def delete_rating(call: Call, user: Id, item: Id) -> None:
     """Remove one rating, if it exists."""
+    call.caller.require_user(user)
     await call.service.write(lambda transaction: ratings.remove(transaction, user=user, item=item))
 
 
-@router.get("/ratings", openapi_extra=needs(Role.WRITE))
+@router.get("/ratings", openapi_extra=_WRITE, response_model_exclude_defaults=True)
 def list_ratings(
     call: Call,
     user: Id | None = None,
@@ -71,10 +77,18 @@ def list_ratings(
 ) -> RatingPage:
     """Page through ratings. Without `user` this needs the admin role."""
     if user is None:
-        call.require(Role.ADMIN)
+        call.caller.require(Role.ADMIN)
+    call.caller.require_user(user)
     after_user, after_item = fields.from_cursor(cursor, *[fields.LARGEST_NUMBER] * 2)
     with call.service.database.reading() as connection:
-        found = ratings.page(connection, user, item, (after_user, after_item), limit + 1)
+        found = ratings.page(
+            connection,
+            user,
+            item,
+            (after_user, after_item),
+            limit + 1,
+            with_hidden=not call.caller.token,
+        )
     page = found[:limit]
     return RatingPage(
         ratings=[
@@ -83,6 +97,7 @@ def list_ratings(
                 item=row.item,
                 rating=row.rating,
                 timestamp=times.to_iso_if_timed(row.time),
+                recommendation=row.recommendation,
             )
             for row in page
         ],

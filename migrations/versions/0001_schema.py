@@ -141,14 +141,26 @@ def upgrade() -> None:
         sa.Column("rating", sa.Double(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("arrival", sa.BigInteger(), nullable=False),
+        sa.Column("recommendation", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("user_id", "item_id"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "scenarios",
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("controls", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "settings",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    signing = op.create_table(
+        "signing",
+        sa.Column("secret", sa.Text(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("secret"),
     )
     op.create_table(
         "users",
@@ -169,3 +181,4 @@ def upgrade() -> None:
     )
     zeros = dict.fromkeys(counters.c.keys(), 0)
     op.bulk_insert(counters, [zeros | {"installation": secrets.token_hex(8)}])
+    op.bulk_insert(signing, [{"secret": secrets.token_hex(32)}])

@@ -4,12 +4,12 @@ from typing import Any
 
 from penchant.activity import Corpus
 from penchant.errors import InvalidInput
-from penchant.evaluating import lists, ratings
+from penchant.evaluating import lists, onboarding, ratings
 from penchant.evaluation.splits import Method
 from penchant.settings import Settings
 from penchant.training.fitting import Report, part
 
-REPLAY = "replay"
+REPLAY, ONBOARDING = "replay", "onboarding"
 RATINGS_SHARE = 0.15  # of the time, when both are measured
 
 
@@ -25,6 +25,9 @@ def evaluate(
     if not len(corpus.log):
         raise InvalidInput("There are no ratings or events; `penchant import FILE` loads some.")
     rated = corpus.rated
+    if split == ONBOARDING:
+        taught = onboarding.evaluate(rated, settings, share, seeds, report)
+        return {"split": split, "settings": settings.of_training(), "onboarding": taught}
     if split is not None and split != REPLAY:
         return ratings.evaluate(rated, settings, Method(split), share, seeds, report)
     found: dict[str, Any] = {"split": REPLAY, "settings": settings.of_training()}

@@ -12,6 +12,7 @@ from penchant.arrays import Doubles, Ints, Longs
 from penchant.evaluation.replay import Replay
 from penchant.ranking.nominees import take_first
 from penchant.ranking.recommender import Recommender, Scene, Taste
+from penchant.ranking.selection import PLAIN, Shape
 from penchant.settings import Settings
 from penchant.times import SECOND
 
@@ -20,6 +21,7 @@ RETURNING_AFTER = 6 * 3600 * SECOND
 RESAMPLES = 1000
 HISTORY_LENGTHS = 0, 1, 5, 20, 100, math.inf
 RANKER_NAMES = {
+    "nothing": "Nothing",
     "popular": "Popular",
     "trending": "Trending",
     "penchant": "Penchant",
@@ -51,11 +53,12 @@ def gain(listed: Ints | Longs, item: int) -> float:
     return float((listed == item) @ _DISCOUNTS[: len(listed)])
 
 
-def ranker(recommender: Recommender, settings: Settings | None = None) -> Ranker:
+def ranker(
+    recommender: Recommender, settings: Settings | None = None, shape: Shape = PLAIN
+) -> Ranker:
     def top(taste: Taste, scene: Scene) -> Ints:
-        return recommender.top(taste, scene._replace(settings=settings or scene.settings), LENGTH)[
-            0
-        ]
+        scene = scene._replace(settings=settings or scene.settings)
+        return recommender.top(taste, scene, LENGTH, shape).items
 
     return top
 

@@ -18,14 +18,13 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Floats) -> Self:
-        means = (vectors.max(axis=0) + vectors.min(axis=0)) / 2
-        steps = np.ptp(vectors, axis=0) / (2 * _LARGEST) + np.float32(1e-9)
-        return cls(np.rint((vectors - means) / steps).astype(np.int8), steps)
+        steps = np.abs(vectors).max(axis=0) / _LARGEST + np.float32(1e-9)
+        return cls(np.rint(vectors / steps).astype(np.int8), steps)
 
 
 @kernel
 def rough_scores(codes: NDArray[np.int8], steps: Floats, query: Floats) -> Floats:
-    """Nearly in the order of `vectors @ query`."""
+    """Nearly in proportion to `vectors @ query`."""
     scaled, largest = np.empty(WIDTH, np.int16), np.float32(1e-30)
     for f in range(WIDTH):
         largest = max(largest, abs(query[f] * steps[f]))

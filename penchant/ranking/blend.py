@@ -23,6 +23,7 @@ SITUATIONS = (
 )
 LONG_HISTORY, LONG_PAUSE = 200, 2 * DAY
 RANK_OFFSET = 20  # It keeps one signal's first place from outweighing agreement.
+PINNED_SPREADS = {"score": 2, "rank": 8}
 _STRANGER: Floats = np.eye(len(SITUATIONS), dtype=np.float32)[0]
 
 
@@ -48,4 +49,5 @@ def pinned(
                 total += weights[name] * RANK_OFFSET / (RANK_OFFSET + better)
             else:
                 total += weights[name] * (own - own.mean()) / own.std()
-    return total
+    # Only the weights' ratios matter, so that a boost or diversity is worth the same under any.
+    return total * np.float32(PINNED_SPREADS[by] / sum(weights.values()))

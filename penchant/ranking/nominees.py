@@ -4,7 +4,6 @@ import numpy as np
 
 from penchant.arrays import Flags, Floats, Ints
 from penchant.kernels import kernel
-from penchant.models.links import Links, Totals, merits
 
 NOBODY: Ints = np.zeros(0, np.int32)
 
@@ -47,22 +46,6 @@ def take_best(scores: Floats, items: Ints, is_free: Flags, count: int) -> Ints:
         heap[size], held[size] = heap[0], held[0]
         _replace_worst(heap, held, size, score, item)
     return take_first(held[: np.count_nonzero(heap > -np.inf)], is_free, count)
-
-
-@kernel
-def best_of(scores: Floats, items: Ints, count: int) -> tuple[Ints, Floats]:
-    """The best items and their scores, best first."""
-    places = np.arange(len(items), dtype=np.int32)
-    best = take_best(scores, places, np.ones(len(items), np.bool_), count)
-    return items[best], scores[best]
-
-
-def take_linked(
-    links: Links, sources: Ints, shares: Floats, is_free: Flags, count: int
-) -> tuple[Ints, Totals]:
-    """The free items that these sources point to most, and the totals of all."""
-    totals = links.totals(sources, shares)
-    return take_best(merits(totals.sums), totals.items, is_free, count), totals
 
 
 @kernel

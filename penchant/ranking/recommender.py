@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,15 +13,19 @@ from penchant.arrays import Flags, Floats, Ints
 from penchant.attributes import Values
 from penchant.models.factorization import Users
 from penchant.ranking import blend
+from penchant.ranking.facts import Facts
 from penchant.ranking.interests import Meaning
-from penchant.ranking.nominees import all_but, best_of
+from penchant.ranking.likeness import Likeness
+from penchant.ranking.nominees import NOBODY, all_but
 from penchant.ranking.predictor import Predictor
+from penchant.ranking.selection import PLAIN, Picked, Shape, select
 from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal, usual_weights
 from penchant.ranking.signals import NAMES
 from penchant.ranking.trends import Trends
 from penchant.settings import Settings
 from penchant.times import MINUTE, UNTIMED
 
+USUAL_LENGTH = 10  # of a list; the signals' counts of nominees are set for it
 PINNED_NOMINEES = 100
 # Where the pinned signals have nothing to say, what is popular now decides.
 TIE_BREAKERS = {"popularity": 1e-4, "trends": 1e-4}
@@ -78,6 +82,7 @@ class Recommender:
     predictor: Predictor
     signals: dict[str, Signal]
     weights: Floats  # a row for each situation, and a column for each feature
+    facts: Facts = field(default_factory=Facts.none)
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Mapping[str, Signal], off: Collection[str]) -> Self:
@@ -122,8 +127,12 @@ class Recommender:
         for name in self._weighed:
             self.signals[name].prepare(trends)
 
-    def tastes(self, activity: Activity, meaning: Meaning) -> list[Taste]:
-        interests, raters = meaning.interests(activity), self.predictor.fold_in(activity.ratings)
+    def tastes(
+        self, activity: Activity, meaning: Meaning, raters: Users | None = None
+    ) -> list[Taste]:
+        """`raters` spares the rating model's fold-in to a caller who has it already."""
+        interests = meaning.interests(activity)
+        raters = self.predictor.fold_in(activity.ratings) if raters is None else raters
         people = People(interests, activity.attributes, raters, self.predictor, meaning)
         folded = {name: signal.fold_in(people) for name, signal in self.signals.items()}
         return [
@@ -137,42 +146,61 @@ class Recommender:
             for user, own in enumerate(people.spans)
         ]
 
-    def top(self, taste: Taste, scene: Scene, k: int) -> tuple[Ints, Floats]:
-        """The best k items that are listable and that the user has not spent, and their scores."""
-        found = self.candidates(taste, scene, k)
-        if not (pins := _pins(scene.settings)):
-            return best_of(found.scores(self.weights), found.items, k)
-        by_signal = {
-            name: usual_weights(signal.FEATURES) @ found.features[self.columns[name]]
-            for name, signal in self.signals.items()
-            if name in pins
-        }
-        scores = blend.pinned(by_signal, pins, scene.settings.pinned_by, len(found.items))
-        return best_of(scores, found.items, k)
+    def likeness(self, settings: Settings) -> Likeness:
+        return Likeness.of(self.facts, self.signals, settings.signals_off)
+
+    def consult(self, taste: Taste, scene: Scene) -> "Consulted":
+        ask, notes = Ask(scene.trends, scene.context, taste.pause(scene.at)), {}
+        off, pins = scene.settings.signals_off, scene.settings.pinned_weights
+        pins = pins and TIE_BREAKERS | pins
+        for name, own in taste.by_signal.items():
+            is_asked = name not in off and (pins.get(name) if pins else name in self._weighed)
+            if is_asked and (found := self.signals[name].consult(own, ask)) is not None:
+                notes[name] = found
+        situation = blend.situation(taste.length, ask.pause)
+        return Consulted(self, notes, situation, pins, scene.settings.pinned_by)
+
+    def top(self, taste: Taste, scene: Scene, k: int, shape: Shape = PLAIN) -> Picked:
+        """The best k items that are listable and that the user has not spent."""
+        return select(self.consult(taste, scene), scene.free_for(taste), k, shape)
 
     def candidates(self, taste: Taste, scene: Scene, k: int) -> Candidates:
-        """At least k of them, while k are left."""
-        is_free = scene.free_for(taste)
-        ask = Ask(scene.trends, scene.context, taste.pause(scene.at), is_free)
-        nominees, notes = [taste.spent[:0]], {}
-        off, pins = scene.settings.signals_off, _pins(scene.settings)
-        for name, own in taste.by_signal.items():
-            if name not in off and (pins.get(name) if pins else name in self._weighed):
-                signal = self.signals[name]
-                count = PINNED_NOMINEES if pins else signal.NOMINEES
-                found, notes[name] = signal.nominate(own, ask, count and max(count, k))
-                nominees.append(found)
-        items = np.concatenate(nominees)
-        if len(items) < k:  # No signal knows the rest, so the newest go first.
-            rest = np.flatnonzero(is_free)[::-1][: k - len(items)]
-            items = np.concatenate([items, rest], dtype=np.int32)
-
-        features = np.zeros((self.weights.shape[1], len(items)), np.float32)
-        for name, own in notes.items():
-            if own is not None:
-                self.signals[name].score(own, items, features[self.columns[name]])
-        return Candidates(items, features, blend.situation(taste.length, ask.pause))
+        """The nominees for such a list, to learn the weights from."""
+        consulted = self.consult(taste, scene)
+        return consulted.described(consulted.nominate(scene.free_for(taste), k))
 
 
-def _pins(settings: Settings) -> dict[str, float]:
-    return settings.pinned_weights and TIE_BREAKERS | settings.pinned_weights
+class Consulted(NamedTuple):
+    """The signals' notes on one request for one user."""
+
+    recommender: Recommender
+    notes: dict[str, Any]  # by signal
+    situation: Floats
+    pins: dict[str, float]
+    pinned_by: str
+
+    def nominate(self, is_free: Flags, k: int) -> Ints:
+        nominees, more = [NOBODY], max(k - USUAL_LENGTH, 0)
+        for name, notes in self.notes.items():
+            signal = self.recommender.signals[name]
+            if count := PINNED_NOMINEES if self.pins else signal.NOMINEES:
+                nominees.append(signal.nominate(notes, is_free, count + more))
+        return np.concatenate(nominees)
+
+    def described(self, items: Ints) -> Candidates:
+        signals, columns = self.recommender.signals, self.recommender.columns
+        features = np.zeros((self.recommender.weights.shape[1], len(items)), np.float32)
+        for name, notes in self.notes.items():
+            signals[name].score(notes, items, features[columns[name]])
+        return Candidates(items, features, self.situation)
+
+    def scores(self, items: Ints) -> Floats:
+        found = self.described(items)
+        if not self.pins:
+            return found.scores(self.recommender.weights)
+        signals, columns = self.recommender.signals, self.recommender.columns
+        by_signal = {
+            name: usual_weights(signals[name].FEATURES) @ found.features[columns[name]]
+            for name in self.notes
+        }
+        return blend.pinned(by_signal, self.pins, self.pinned_by, len(items))

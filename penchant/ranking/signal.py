@@ -22,8 +22,9 @@ from penchant.attributes import Values
 from penchant.models.factorization import Users
 from penchant.models.fading import vivid
 from penchant.models.grouping import starts_among
-from penchant.models.links import Totals
+from penchant.models.links import Totals, merits
 from penchant.ranking.interests import Interests, Meaning
+from penchant.ranking.nominees import NOBODY, take_best
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.trends import Trends
 
@@ -97,7 +98,6 @@ class Ask(NamedTuple):
     trends: Trends
     context: Context
     pause: float  # since the user's last interest, in microseconds; infinite if none had a time
-    is_free: Flags  # by id: the items that may be listed, and that no signal has nominated yet
 
 
 class Signal(ABC):
@@ -116,12 +116,13 @@ class Signal(ABC):
         """What to keep about each user until they next act. None keeps it silent for that user."""
         return [()] * len(people.spans)
 
-    @abstractmethod
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        """Up to `count` items, and notes for `score`, or None for silence.
+    def consult(self, own: Any, ask: Ask) -> Any:
+        """Notes on one request, for `nominate` and `score`. None keeps it silent."""
+        return own
 
-        Pick with `penchant.ranking.nominees`, which takes each pick out of `ask.is_free`.
-        """
+    def nominate(self, notes: Any, is_free: Flags, count: int) -> Ints:
+        """Up to `count` of the free items, picked with `penchant.ranking.nominees`."""
+        return NOBODY
 
     @abstractmethod
     def score(self, notes: Any, items: Ints, out: Floats) -> None:
@@ -149,6 +150,9 @@ class LinkedSignal(Signal):
     """One whose notes are the `Totals` of some links."""
 
     GAIN: ClassVar[float | None] = None  # If given, a feature is log(1 + GAIN * total).
+
+    def nominate(self, notes: Totals, is_free: Flags, count: int) -> Ints:
+        return take_best(merits(notes.sums), notes.items, is_free, count)
 
     def score(self, notes: Totals, items: Ints, out: Floats) -> None:
         notes.of(items, out)

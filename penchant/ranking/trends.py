@@ -32,6 +32,11 @@ class Counts(NamedTuple):
     leaders: Ints  # the items that trend most, first to last
 
 
+class Heat(NamedTuple):
+    items: Ints  # all that anyone in the window took to, sorted
+    heats: Floats  # in likings of the slowest kind, less what dislikes take off
+
+
 @dataclass(frozen=True, eq=False)
 class Trends:
     """The window, newest first."""
@@ -61,6 +66,13 @@ class Trends:
     def counts(self) -> Counts:
         by_item, items, scores = _count(self.entries, _FADING, _LEADING)
         return Counts(by_item, take_best(scores, items, np.ones(len(by_item), np.bool_), LEADERS))
+
+    @cached_property
+    def heat(self) -> Heat:
+        items = np.flatnonzero(self.counts.by_item[:, -2]).astype(np.int32)
+        likings, dislikes = np.hsplit(self.counts.by_item[items], [-1])
+        approval = likings[:, -1] / (likings[:, -1] + dislikes[:, 0])
+        return Heat(items, likings @ (_LEADING / _LEADING[-1]) * approval)
 
 
 @kernel

@@ -9,6 +9,7 @@ from penchant.feedback import IdColumn, Ratings, Tallies
 from penchant.ranking.interests import Meaning
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender, Scene
+from penchant.ranking.shaping import shape_of
 from penchant.ranking.signal import Lesson
 from penchant.ranking.trends import Trends
 from penchant.settings import Settings
@@ -29,10 +30,13 @@ def warm_kernels() -> None:
     everyone = Activity(2 * SIZE * np.arange(SIZE + 1), log, described)  # type: ignore[arg-type]
 
     settings, predictor = Settings(), Predictor.from_tallies(Tallies(items, values, 1 + 0 * times))
-    meaning, corpus = Meaning.of(settings, values[:1]), Corpus(log, *[everyone.attributes] * 2)
+    meaning = Meaning.of(settings, values[:1])
+    corpus = Corpus(log, everyone.attributes, everyone.attributes)
     interests, random = meaning.interests(everyone), np.random.default_rng(0)
     lesson = Lesson(corpus, interests, meaning, predictor, 0.1, random, lambda done: None)
     recommender, trends = Recommender.fit(lesson, {}, ()), Trends.none().updated([], interests)
     scene = Scene(settings, np.ones(SIZE + 1, np.bool_), trends, 0, context)
     taste = recommender.tastes(everyone, meaning)[0]
-    predictor.expected_ratings(taste.rater, recommender.top(taste, scene, 1)[0], 0, {})
+    recommender.candidates(taste, scene, 1)
+    shape = shape_of(recommender.likeness(settings), diversity=1)
+    predictor.expected_ratings(taste.rater, recommender.top(taste, scene, 1, shape).items, 0, {})

@@ -1,13 +1,13 @@
 """Following the change log: what an API process must learn to be up to date."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from penchant.roles import Role
 from penchant.settings import Settings
-from penchant.store import keys, settings, versions
+from penchant.store import keys, scenarios, settings, versions
 from penchant.store.bulk import among
 from penchant.store.database import Database
 from penchant.store.tables import changes, items
@@ -26,7 +26,9 @@ class ItemState(NamedTuple):
 @dataclass(frozen=True)
 class Controls:
     roles: dict[str, Role]
+    secret: bytes
     settings: Settings
+    scenarios: dict[str, dict[str, Any]]
     versions: list[versions.Version]
 
 
@@ -51,8 +53,13 @@ def read_update(database: Database, position: int, *, with_generated_key: bool) 
         change = _change_between(connection, position, counters.change)
         controls = None
         if change.controls or change.everything:
-            roles = keys.roles(connection, with_generated=with_generated_key)
-            controls = Controls(roles, settings.read(connection), versions.kept(connection))
+            controls = Controls(
+                keys.roles(connection, with_generated=with_generated_key),
+                keys.signing_secret(connection),
+                settings.read(connection),
+                scenarios.read(connection),
+                versions.kept(connection),
+            )
         return Update(counters, change, _item_states(connection, change), controls)
 
 

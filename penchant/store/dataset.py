@@ -26,8 +26,9 @@ def read(database: Database, on_wait: Callable[[], None]) -> Snapshot:
                 users = entities.attributes_by_id(connection, tables.users)
                 items = entities.attributes_by_id(connection, tables.items)
                 log = events.added_to(connection, ratings.read_all(connection))
+                corpus = Corpus(log, users, items, events.baskets(connection))
                 changes = Counters.read(connection).data_changes
-                return Snapshot(Corpus(log, users, items), settings.read(connection), changes)
+                return Snapshot(corpus, settings.read(connection), changes)
         imports.finish(database, on_wait)
 
 

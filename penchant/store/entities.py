@@ -1,6 +1,6 @@
 """Users and items. Both are an id with attributes; an item can also be hidden."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
@@ -12,11 +12,17 @@ from penchant.store.bulk import among, select_among
 from penchant.store.tables import deleted_items, items
 from penchant.store.transaction import Transaction
 
+_ROWS_AT_ONCE = 10_000
+
+
+def not_found(table: Table, external_id: str) -> NotFound:
+    return NotFound(f"There is no {table.name.removesuffix('s')} {quoted(external_id)}.")
+
 
 def get(connection: Connection, table: Table, external_id: str) -> dict[str, Any]:
     found = connection.execute(select(table).where(table.c.external_id == external_id))
     if (row := found.mappings().first()) is None:
-        raise NotFound(f"There is no {table.name.removesuffix('s')} {quoted(external_id)}.")
+        raise not_found(table, external_id)
     return dict(row)
 
 
@@ -29,10 +35,18 @@ def attributes_by_id(
     connection: Connection, table: Table, only: Collection[int] | None = None
 ) -> dict[int, Values]:
     """Those who have none are left out."""
-    query = select(table.c.id, table.c.attributes).where(table.c.described)
+    return {each: values for each, values in each_described(connection, table, only) if values}
+
+
+def each_described(
+    connection: Connection, table: Table, only: Collection[int] | None = None
+) -> Iterable[Any]:
+    """Pairs of an internal id and attributes."""
+    columns = table.c.id, table.c.attributes
     if only is not None:
-        query = query.where(among(connection, table.c.id, only))
-    return {each: values for each, values in connection.execute(query) if values}
+        return select_among(connection, table.c.id, only, *columns)
+    query = select(*columns).where(table.c.described).execution_options(yield_per=_ROWS_AT_ONCE)
+    return connection.execute(query)
 
 
 def revised_items(connection: Connection, since: int, most: int) -> tuple[dict[int, Values], int]:
@@ -105,7 +119,18 @@ def visible_items(connection: Connection) -> Sequence[str]:
     return connection.scalars(select(items.c.external_id).where(~items.c.hidden)).all()
 
 
+def visible_among(connection: Connection, item_ids: Collection[str]) -> dict[str, int]:
+    wanted = items.c.external_id, items.c.id, items.c.hidden
+    found = select_among(connection, items.c.external_id, item_ids, *wanted)
+    return {row.external_id: row.id for row in found if not row.hidden}
+
+
 def erase(transaction: Transaction, table: Table, external_id: str) -> None:
+    remove(transaction, table, external_id)
+    overrides.note_erased(transaction, table, external_id)
+
+
+def remove(transaction: Transaction, table: Table, external_id: str) -> None:
     internal_id = get(transaction.connection, table, external_id)["id"]
     if table is items:
         ratings.remove(transaction, item=external_id)
@@ -118,7 +143,6 @@ def erase(transaction: Transaction, table: Table, external_id: str) -> None:
         transaction.change.users.add(internal_id)
     transaction.execute(delete(table).where(table.c.id == internal_id))
     transaction.counters.id_epoch += 1
-    overrides.note_erased(transaction, table, external_id)
 
 
 def _rows(

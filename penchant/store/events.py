@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, true
 
-from penchant.activity import NO_CONTEXT, Log, context_of
+from penchant.activity import NO_CONTEXT, Baskets, Log, context_of
 from penchant.arrays import Longs
 from penchant.errors import InvalidRow, quoted
 from penchant.events import NewEvents, key_of_id
@@ -15,6 +15,7 @@ from penchant.store import bulk, ids, overrides, settings
 from penchant.store.ratings import Outcome
 from penchant.store.tables import events, items, users
 from penchant.store.transaction import Transaction
+from penchant.times import DAY
 
 _INSERT = """
     INSERT INTO events (
@@ -72,7 +73,7 @@ def remove(transaction: Transaction, which: Which) -> None:
 
 
 def page(
-    connection: Connection, which: Which, after: tuple[int, int], limit: int
+    connection: Connection, which: Which, after: tuple[int, int], limit: int, *, with_hidden: bool
 ) -> list[dict[str, Any]]:
     """In order of user, and then of arrival."""
     user_id, arrival = events.c.user_id, events.c.arrival
@@ -82,6 +83,7 @@ def page(
         .join_from(events, users, users.c.id == user_id)
         .join(items, items.c.id == events.c.item_id)
         .where(*_matching(which), is_later)
+        .where(true() if with_hidden else ~items.c.hidden)
         .order_by(user_id, arrival)
         .limit(limit)
     )
@@ -107,6 +109,17 @@ def added_to(connection: Connection, ratings: Log) -> Log:
     texts, codes = IdColumn.of(contexts)
     known = [context_of(orjson.loads(text)) if text else NO_CONTEXT for text in texts]
     return ratings.with_events(columns, IdColumn.of(types), (known, codes))
+
+
+def baskets(connection: Connection) -> Baskets:
+    """A basket is what a user bought in one session or, where there is none, on one day."""
+    query = f"""
+        SELECT DISTINCT dense_rank() OVER (
+            ORDER BY user_id, session, CASE WHEN session IS NULL THEN time / {DAY} END
+        ) AS basket, item_id
+        FROM events WHERE type = 'purchase' AND value > 0 ORDER BY basket, item_id
+    """
+    return Baskets(*bulk.read_columns(connection, query, "i4,i4"))
 
 
 def tallies(connection: Connection) -> list[Any]:

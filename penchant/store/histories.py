@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from penchant.activity import Activity, Log
-from penchant.arrays import Ints, Longs
+from penchant.arrays import Doubles, Ints, Longs
 from penchant.feedback import IdColumn, Ratings
 from penchant.store import bulk
 from penchant.store.database import Database
@@ -53,8 +53,8 @@ def read(database: Database, users: Collection[str]) -> Found:
     return _read(database, "external_id", users)
 
 
-def read_by_id(database: Database, users: Collection[int]) -> Activity:
-    return _read(database, "id", users).activity
+def read_by_id(database: Database, users: Collection[int]) -> Found:
+    return _read(database, "id", users)
 
 
 def latest_times(database: Database) -> tuple[Ints, Longs]:
@@ -67,6 +67,18 @@ def latest_times(database: Database) -> tuple[Ints, Longs]:
         users, times = bulk.read_columns(connection, query, "i4,i8")
     order = np.argsort(-times)
     return users[order], times[order]
+
+
+def meetings(database: Database, items: Ints) -> tuple[Ints, Ints, Doubles]:
+    """Who met these items: a user, an item, and the rating or else NaN. It scans both tables."""
+    among = f"item_id IN ({','.join(map(str, items.tolist()))})"
+    query = f"""
+        SELECT user_id, item_id, rating FROM ratings WHERE {among}
+        UNION ALL SELECT user_id, item_id, NULL FROM events WHERE {among} GROUP BY user_id, item_id
+    """
+    with database.reading() as connection:
+        users, met, ratings = bulk.read_columns(connection, query, "i4,i4,f8")
+    return users, met, ratings
 
 
 @cache

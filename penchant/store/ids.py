@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, select
 from penchant.arrays import Ints
 from penchant.feedback import IdColumn
 from penchant.store import tables
-from penchant.store.bulk import insert_numbered, select_among
+from penchant.store.bulk import insert_numbered, read_columns, select_among
 from penchant.store.transaction import Transaction
 
 UNKNOWN = 0
@@ -36,6 +36,17 @@ def create(transaction: Transaction, table: Table, external_ids: Collection[str]
     if created:
         insert_numbered(transaction.connection, table, last + 1, external_ids)
     return created
+
+
+def of_user(transaction: Transaction, user: str) -> int:
+    """Who comes into being, if need be."""
+    found = find(transaction.connection, tables.users, [user])
+    return (found or create(transaction, tables.users, [user]))[user]
+
+
+def all_users(connection: Connection) -> Ints:
+    [found] = read_columns(connection, "SELECT id FROM users ORDER BY id", "i4,")
+    return found
 
 
 def about(feedback: Table, user: str | None, item: str | None) -> list[ColumnElement[bool]]:

@@ -1,4 +1,4 @@
-"""API keys. Only their hashes are stored."""
+"""API keys, of which only hashes are stored, and the secret that signs tokens and cursors."""
 
 import hashlib
 import secrets
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from penchant import times
 from penchant.errors import NotFound, quoted
 from penchant.roles import Role
-from penchant.store.tables import keys
+from penchant.store.tables import keys, signing
 from penchant.store.transaction import Transaction
 
 
@@ -68,3 +68,12 @@ def roles(connection: Connection, *, with_generated: bool) -> dict[str, Role]:
 
 def has_generated(connection: Connection) -> bool:
     return connection.execute(select(keys.c.id).where(keys.c.generated)).first() is not None
+
+
+def signing_secret(connection: Connection) -> bytes:
+    return bytes.fromhex(connection.execute(select(signing)).scalar_one())
+
+
+def rotate_secret(transaction: Transaction) -> None:
+    transaction.execute(update(signing).values(secret=secrets.token_hex(32)))
+    transaction.change.controls = True

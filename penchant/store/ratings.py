@@ -1,9 +1,10 @@
 """Ratings: one for each pair of a user and an item, the latest."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, delete, select, tuple_
+from sqlalchemy import Connection, delete, select, true, tuple_
 
 from penchant.activity import Log
 from penchant.arrays import Longs
@@ -15,9 +16,10 @@ from penchant.store.transaction import Transaction
 
 # An identical rating leaves the row alone, so that importing twice changes nothing.
 _UPSERT = """
-    INSERT INTO ratings (user_id, item_id, rating, time, arrival) {rows}
+    INSERT INTO ratings (user_id, item_id, rating, time, arrival{more}) {{rows}}
     ON CONFLICT (user_id, item_id) DO UPDATE
-    SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival
+    SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival,
+        recommendation = excluded.recommendation
     WHERE excluded.time > ratings.time OR (
         excluded.time = ratings.time
         AND excluded.arrival > ratings.arrival
@@ -37,22 +39,29 @@ class StoredRating(NamedTuple):
     item: str
     rating: float
     time: int
+    recommendation: str | None
     user_id: int
     item_id: int
 
 
-def save(transaction: Transaction, new: NewRatings) -> Outcome:
+def save(
+    transaction: Transaction, new: NewRatings, recommendations: Sequence[str | None] = ()
+) -> Outcome:
     scale = settings.read(transaction.connection).scale
     for index, rating in enumerate(new.values.tolist()):
         if not scale.holds(rating):
             advice = "PATCH /settings changes it"
             raise InvalidRow(index, "rating", f"{rating:g} is outside the scale {scale}; {advice}")
     arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
-    return apply(transaction, new, arrivals, ids.Mentions())
+    return apply(transaction, new, arrivals, ids.Mentions(), recommendations)
 
 
 def apply(
-    transaction: Transaction, new: NewRatings, arrivals: Longs, mentions: ids.Mentions
+    transaction: Transaction,
+    new: NewRatings,
+    arrivals: Longs,
+    mentions: ids.Mentions,
+    recommendations: Sequence[str | None] = (),
 ) -> Outcome:
     """Write ratings that are known to be valid."""
     item_ids = mentions.resolve(transaction, items, new.items)
@@ -60,8 +69,13 @@ def apply(
     raters = new.users if len(live) == len(new) else new.users.at(live)
     user_ids = mentions.resolve(transaction, users, raters)
     standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
-    rest = [column[live[standing]] for column in (item_ids, new.values, new.times, arrivals)]
-    if changed := bulk.insert_columns(transaction.connection, _UPSERT, [user_ids[standing], *rest]):
+    rows, more = live[standing], ""
+    columns: list[Any] = [user_ids[standing]]
+    columns += [column[rows] for column in (item_ids, new.values, new.times, arrivals)]
+    if any(recommendations):
+        more = ", recommendation"
+        columns.append([recommendations[row] for row in rows.tolist()])
+    if changed := bulk.insert_columns(transaction.connection, _UPSERT.format(more=more), columns):
         transaction.counters.data_changes += changed
         transaction.change.users.update(np.unique(user_ids).tolist())
     return Outcome(len(standing), len(live) - len(standing), len(new) - len(live))
@@ -77,14 +91,22 @@ def remove(transaction: Transaction, *, user: str | None = None, item: str | Non
 
 
 def page(
-    connection: Connection, user: str | None, item: str | None, after: tuple[int, int], limit: int
+    connection: Connection,
+    user: str | None,
+    item: str | None,
+    after: tuple[int, int],
+    limit: int,
+    *,
+    with_hidden: bool,
 ) -> list[StoredRating]:
     pair = ratings.c.user_id, ratings.c.item_id
+    stated = ratings.c.rating, ratings.c.time, ratings.c.recommendation
     found = connection.execute(
-        select(users.c.external_id, items.c.external_id, ratings.c.rating, ratings.c.time, *pair)
+        select(users.c.external_id, items.c.external_id, *stated, *pair)
         .join_from(ratings, users, users.c.id == ratings.c.user_id)
         .join(items, items.c.id == ratings.c.item_id)
         .where(*ids.about(ratings, user, item), tuple_(*pair) > after)
+        .where(true() if with_hidden else ~items.c.hidden)
         .order_by(*pair)
         .limit(limit)
     )

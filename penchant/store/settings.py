@@ -4,9 +4,12 @@ import json
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from penchant.errors import Conflict
+from penchant.errors import Conflict, about
+from penchant.filters.checking import check
+from penchant.filters.syntax import parse_filter
 from penchant.settings import Scale, Settings, TrainingSettings
-from penchant.store.tables import imports, ratings, settings
+from penchant.store import attribute_types
+from penchant.store.tables import imports, items, ratings, settings
 from penchant.store.transaction import Transaction
 
 _READ = select(settings.c.name, settings.c.value)
@@ -21,6 +24,9 @@ def change(transaction: Transaction, wanted: Settings) -> Settings:
     current = read(transaction.connection)
     if "scale" in wanted.model_fields_set and not all(map(wanted.scale.holds, current.scale)):
         _check_narrowing(transaction.connection, wanted.scale)
+    if wanted.filter and wanted.filter != current.filter:
+        with about("filter"):
+            check(parse_filter(wanted.filter), attribute_types.read(transaction.connection, items))
     stored = current.model_dump(exclude_unset=True)
     for name, value in current.changed(wanted).model_dump(exclude_unset=True).items():
         if stored.get(name) != value:

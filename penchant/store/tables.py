@@ -93,6 +93,7 @@ ratings = Table(
     _required("rating", Double),
     _required("time", BigInteger),
     _required("arrival", BigInteger),
+    Column("recommendation", Text),
     sqlite_with_rowid=False,
 )
 
@@ -116,6 +117,11 @@ events = Table(
 
 # Values are JSON text. In a JSON column SQLite would turn a bare number into a number.
 settings = Table("settings", metadata, _key("name", Text), _required("value", Text))
+
+scenarios = Table("scenarios", metadata, _key("name", Text), _required("controls", JSON))
+
+# One row. It signs tokens and cursors.
+signing = Table("signing", metadata, _key("secret", Text))
 
 keys = Table(
     "keys",

@@ -4,17 +4,18 @@ The signals are fitted to all but the latest stretch of the log. Replaying that 
 weigh them, and whether they beat the popular list. Then they are fitted to everything.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from penchant import attributes
 from penchant.activity import Corpus, Log
 from penchant.arrays import Flags, Longs
-from penchant.attributes import Values
 from penchant.evaluation.replay import Replay, in_order
 from penchant.ranking import signals
+from penchant.ranking.facts import Facts
 from penchant.ranking.interests import Meaning
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
@@ -47,12 +48,10 @@ def fit(
     report: Report,
 ) -> TrainedLists:
     """`predictor` knows all the ratings, and `predictor_of` makes one that knows only some."""
-    ignored = {name.casefold() for name in settings.ignored_attributes}
-    described = (
-        _without(each, ignored) for each in (corpus.user_attributes, corpus.item_attributes)
-    )
+    both = corpus.user_attributes, corpus.item_attributes
+    users, items = (attributes.without(each, settings.ignored_attributes) for each in both)
     log, meaning = _ordered(corpus.log, random), Meaning.of(settings, predictor.levels.values)
-    replay = Replay(Corpus(log, *described), settings, meaning)
+    replay = Replay(Corpus(log, users, items), settings, meaning)
     cut = len(log) - min(int(STRETCH * len(log)), LONGEST_STRETCH)
     wanted = cut + np.flatnonzero(replay.is_wanted[cut:])
 
@@ -62,7 +61,10 @@ def fit(
         known = replace(replay.corpus, log=log.at(slice(end)))
         interests, effort = meaning.interests(replay.everyone(end)), settings.list_effort
         lesson = Lesson(known, interests, meaning, predictor, effort, random, progress)
-        return Recommender.fit(lesson, earlier, settings.signals_off)
+        recommender = Recommender.fit(lesson, earlier, settings.signals_off)
+        if end < len(log):
+            return recommender
+        return replace(recommender, facts=Facts.fit(lesson, corpus.baskets))
 
     if len(wanted) < FEWEST_TO_LEARN_FROM or set(signals.NAMES) <= set(settings.signals_off):
         recommender = fit_signals(len(log), predictor, {}, stage(report, "fitting lists", 0, 1))
@@ -77,15 +79,6 @@ def fit(
     recommender = rehearsed.weigh(fit_signals(len(log), predictor, past.signals, progress))
     metrics = rehearsed.metrics | {"weights": rehearsal.describe(recommender, rehearsed)}
     return TrainedLists(recommender, metrics, rehearsed)
-
-
-def _without(described: Mapping[int, Values], ignored: set[str]) -> Mapping[int, Values]:
-    if not ignored:
-        return described
-    return {
-        each: {name: value for name, value in values.items() if name.casefold() not in ignored}
-        for each, values in described.items()
-    }
 
 
 def _ordered(log: Log, random: np.random.Generator) -> Log:

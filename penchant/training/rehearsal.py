@@ -12,7 +12,6 @@ from penchant.evaluation import list_measures
 from penchant.evaluation.list_measures import LENGTH, RETURNING_AFTER
 from penchant.evaluation.replay import Replay
 from penchant.ranking import blend
-from penchant.ranking.nominees import best_of
 from penchant.ranking.recommender import NO_ONE, Recommender
 from penchant.training import stacking
 from penchant.training.stacking import Example, Examples
@@ -113,10 +112,8 @@ def _without(recommender: Recommender, examples: Examples, names: Collection[str
 
 def _judge(recommender: Recommender, tried: list[_Tried]) -> dict[str, Any]:
     def gain(example: Example) -> float:
-        scores = example.candidates.scores(recommender.weights)
-        return list_measures.gain(
-            best_of(scores, example.candidates.items, LENGTH)[0], example.chosen
-        )
+        best = np.argsort(-example.candidates.scores(recommender.weights))[:LENGTH]
+        return list_measures.gain(example.candidates.items[best], example.chosen)
 
     if not tried:
         return {}

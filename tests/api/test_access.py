@@ -1,15 +1,28 @@
 import re
 
+from app.guard import GuardedRoute
 from penchant.roles import Role
 from penchant.store import keys
 
 # Written out, so that a new route has to be given its role here too.
 OPEN = {"GET /health", "GET /ready"}
-READ = {"GET /recommend/{user}", "POST /predict", "GET /items", "GET /items/{item}"}
+LISTS = {"GET /recommend/{user}", "POST /recommend", "GET /similar/{item}", "GET /trending"}
+LISTS |= {"GET /onboarding"}
+FEEDBACK = {
+    f"{method} /{kind}" for method in ("POST", "GET", "DELETE") for kind in ("ratings", "events")
+}
+READ = LISTS | {"POST /predict", "GET /items", "GET /items/{item}"}
 READ |= {"GET /attributes", "GET /status", "GET /metrics"}
-WRITE = {"POST /ratings", "DELETE /ratings", "GET /ratings", "POST /items", "POST /users"}
-WRITE |= {"PATCH /items/{item}", "PATCH /users/{user}"}
-WRITE |= {"POST /events", "DELETE /events", "GET /events"}
+WRITE = FEEDBACK | {"POST /items", "POST /users", "PATCH /items/{item}", "PATCH /users/{user}"}
+WRITE |= {"POST /tokens", "POST /merges"}
+OPERATIONS = """
+    activate_model cancel_job delete_events delete_item delete_pin delete_rating delete_scenario
+    delete_user get_audience get_item get_job get_metrics get_scenario get_settings get_user
+    health list_attributes list_events list_items list_jobs list_models list_ratings
+    list_scenarios list_users onboarding patch_item patch_settings patch_user post_events
+    post_items post_merges post_ratings post_recommend post_token post_users predict
+    put_scenario ready recommend request_job rotate_secret similar status trending
+"""
 
 
 def new_key(database, role):
@@ -23,9 +36,11 @@ def test_every_route_against_every_role(api, database):
     paths = api.get("/openapi.json").json()["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert routes > OPEN | READ | WRITE
+    token = api.ok("POST", "/tokens", {"user": "1"})["token"]
     for headers, allowed, refusal in [
         ({"Authorization": ""}, OPEN, 401),
         ({"Authorization": "Bearer wrong"}, OPEN, 401),
+        ({"Authorization": f"Bearer {token}"}, OPEN | LISTS | FEEDBACK, 403),
         (new_key(database, Role.READ), OPEN | READ, 403),
         (new_key(database, Role.WRITE), OPEN | READ | WRITE, 403),
         (new_key(database, Role.ADMIN), routes, None),
@@ -35,6 +50,29 @@ def test_every_route_against_every_role(api, database):
             query = "?user=1" if route in ("GET /ratings", "GET /events") else ""
             status = api.request(method, path + query, headers=headers).status_code
             assert status not in (401, 403, 500) if route in allowed else status == refusal, route
+
+
+def test_no_route_is_missing_from_that_table(api):
+    def endpoints(router):
+        for route in router.routes:
+            inner = getattr(route, "original_router", None)
+            yield from endpoints(inner) if inner else [route]
+
+    unguarded = {each.path for each in endpoints(api.app) if not isinstance(each, GuardedRoute)}
+    assert unguarded == {
+        "/",
+        "/docs",
+        "/docs/oauth2-redirect",
+        "/openapi.json",
+        "/static-offline-docs",
+    }
+    assert all(each.include_in_schema for each in endpoints(api.app) if each.path not in unguarded)
+
+
+def test_operation_ids_stay_as_clients_know_them(api):
+    paths = api.get("/openapi.json").json()["paths"]
+    found = [each["operationId"] for operations in paths.values() for each in operations.values()]
+    assert sorted(found) == OPERATIONS.split()
 
 
 def test_other_users_feedback_needs_admin(api, database):
@@ -95,6 +133,6 @@ def test_every_example_body_is_accepted(api):
         if "requestBody" in operation
         for example in operation["requestBody"]["content"]["application/json"]["schema"]["examples"]
     ]
-    assert len(examples) == 9
+    assert len(examples) == 13
     for method, path, example in sorted(examples, key=lambda each: each[0] != "post"):
         api.ok(method, path, example)

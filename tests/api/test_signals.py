@@ -122,7 +122,7 @@ def test_a_retrain_that_is_worse_than_the_popular_list_is_not_published(api, mon
     random = np.random.default_rng(0)
     api.rate(*((user, int(item), 5) for user in range(800) for item in random.zipf(1.3, 5) % 500))
     api.train()
-    monkeypatch.setattr(Popularity, "nominate", lambda *_: (np.zeros(0, np.int32), None))
+    monkeypatch.setattr(Popularity, "nominate", lambda *_: np.zeros(0, np.int32))
     off = ["choice", "kindred", "neighbours", "trends"]
     api.ok("PATCH", "/settings", {"signals_off": off})
     with pytest.raises(UnusableModel):

@@ -11,6 +11,7 @@ from penchant.evaluating import lists as evaluating
 from penchant.evaluation import list_measures
 from penchant.ranking import signals
 from penchant.ranking.recommender import Recommender
+from penchant.ranking.selection import select
 from penchant.ranking.signal import Signal
 from penchant.registry import parts
 from penchant.settings import Settings
@@ -90,7 +91,10 @@ def test_candidates_hold_the_best_of_all_items(trial, monkeypatch):
         monkeypatch.setattr(Signal.named(name), "NOMINEES", Signal.named(name).NOMINEES // 4)
     recommender, agreed = trial.trained.recommender, []
     for _, taste, scene in trial.replay.stops(recommender, trial.choices):
-        quick, full = (recommender.top(taste, scene, k)[0][:10] for k in (10, 1000))
+        consulted = recommender.consult(taste, scene)
+        quick, full = (
+            select(consulted, scene.free_for(taste), 10, in_full=most).items for most in (0, 1000)
+        )
         agreed.append(np.isin(quick, full).mean())
     assert np.mean(agreed) > 0.9
 

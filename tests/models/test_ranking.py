@@ -171,8 +171,8 @@ def test_kindred_users_vouch_for_their_items():
     for items in (each for user, each in held.items() if user != 1):
         alike = sum((uses[i] * (len(items) + kindred.SHORT_RUN)) ** -0.5 for i in own if i in items)
         expected[list(items)] += alike * np.array(list(items.values()))
-    ask, sums = Ask(found, frozenset(), 0, np.ones(60, np.bool_)), np.zeros((1, 60), np.float32)
-    _, totals = kindred.Kindred().nominate((1, own, np.ones((3, 2), np.float32)), ask, 5)
+    ask, sums = Ask(found, frozenset(), 0), np.zeros((1, 60), np.float32)
+    totals = kindred.Kindred().consult((1, own, np.ones((3, 2), np.float32)), ask)
     totals.of(np.arange(60, dtype=np.int32), sums)
     np.testing.assert_allclose(sums[0], expected, rtol=1e-4)
 

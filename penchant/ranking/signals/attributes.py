@@ -11,12 +11,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Doubles, Floats, Ints, Longs
+from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.attributes import Values
 from penchant.kernels import kernel, whole
 from penchant.models.fading import vivid
+from penchant.models.gather import dot
 from penchant.models.links import Links
 from penchant.models.vocabulary import Vocabulary
+from penchant.ranking.interests import Interests
 from penchant.ranking.nominees import take_best
 from penchant.ranking.signal import (
     FEW_INTERESTS,
@@ -52,6 +54,11 @@ class Tokens(NamedTuple):
         )
 
 
+class Profile(NamedTuple):
+    weights: Floats  # by token
+    leading: Ints  # the tokens that weigh most
+
+
 @dataclass(frozen=True)
 class Resemblance(Signal):
     FEATURES = (
@@ -72,15 +79,26 @@ class Resemblance(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        described, interests = lesson.corpus.item_attributes, lesson.interests
+        described = lesson.corpus.item_attributes
         vocabulary = earlier.vocabulary if earlier else Vocabulary.learn(described.values())
+        return cls.of(described, vocabulary, lesson.interests, lesson.random)
+
+    @classmethod
+    def of(
+        cls,
+        described: Mapping[int, Values],
+        vocabulary: Vocabulary,
+        interests: Interests,
+        random: np.random.Generator,
+    ) -> Self | None:
+        """With no interests, the rarer tokens weigh more."""
         if not vocabulary.size:
             return None
         size = max(max(described), interests.items.max(initial=0)) + 2
         table = vocabulary.table(described, size)
         likes = np.flatnonzero(interests.strengths > 0)
         steps = np.flatnonzero(np.diff(interests.users[likes]) == 0)
-        steps = lesson.random.permutation(steps)[:MOST_STEPS]
+        steps = random.permutation(steps)[:MOST_STEPS]
         holds = (table > 0).astype(np.float32)
         before, after = (holds[interests.items[likes[steps + ahead]]] for ahead in (0, 1))
         usual = (after.sum(axis=0) + holds.sum(axis=0)) / (len(steps) + len(described)) + 1e-9
@@ -119,17 +137,26 @@ class Resemblance(Signal):
             folded.append(both if len(both[0]) else None)
         return folded
 
-    def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
-        profile, leading = _profile(*own, len(self.weights), *self._tables)
-        pool = self.holders.items_of(leading)
-        if len(self.recent.ids):
-            pool = np.union1d(pool, self.recent_holders.items_of(leading))
-        features = np.empty((len(self.FEATURES), len(pool)), np.float32)
-        self.score(profile, pool, features)
-        return take_best(_USUAL @ features, pool, ask.is_free, count), profile
+    def consult(self, own: tuple[Ints, Floats], ask: Ask) -> Profile:
+        return self.profile(*own)
 
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        _likenesses(notes, items, out, self.counts, *self._tables)
+    def profile(self, items: Ints, shares: Floats) -> Profile:
+        return Profile(*_profile(items, shares, len(self.weights), *self._tables))
+
+    def nominate(self, notes: Profile, is_free: Flags, count: int) -> Ints:
+        pool = self.holders.items_of(notes.leading)
+        if len(self.recent.ids):
+            pool = np.union1d(pool, self.recent_holders.items_of(notes.leading))
+        features = np.empty((len(self.FEATURES), len(pool)), np.float32)
+        self.score(notes, pool, features)
+        return take_best(_USUAL @ features, pool, is_free, count)
+
+    def score(self, notes: Profile, items: Ints, out: Floats) -> None:
+        _likenesses(notes.weights, items, out, self.counts, *self._tables)
+
+    def portray(self, items: Ints, out: Floats) -> None:
+        """Fill a row for each item, of length 1 if it has tokens. Tokens share the columns."""
+        _portray(items, out, *self._tables)
 
     @cached_property
     def _tables(self) -> tuple[Any, ...]:
@@ -216,3 +243,23 @@ def _likenesses(
             is_new * likeness,
             (is_new & (row < 0)) * likeness,
         )
+
+
+@kernel
+def _portray(
+    items: Ints,
+    out: Floats,
+    tokens: Ints,
+    values: Floats,
+    recent_ids: Ints,
+    recent_tokens: Ints,
+    recent_values: Floats,
+) -> None:
+    width = np.uint32(out.shape[1])
+    for k, row in enumerate(_rows(items, len(tokens), recent_ids)):
+        own_tokens = recent_tokens[-1 - row] if row < 0 else tokens[row]
+        own = recent_values[-1 - row] if row < 0 else values[row]
+        scale = np.float32(1) / np.sqrt(dot(own, own) + np.float32(1e-12))
+        for slot in range(len(own)):
+            lap, column = divmod(np.uint32(own_tokens[slot]), width)
+            out[k, column] += -scale * own[slot] if lap & 1 else scale * own[slot]

@@ -7,11 +7,11 @@ freely would bring them more of it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Flags, Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.choice import memory, trainer
 from penchant.models.choice.network import Network
@@ -35,6 +35,14 @@ class Leaning(NamedTuple):
     queries: Floats  # in the middle of a visit, and after a pause
     levels: list[float]  # for each query, the score of a promising item
     aversion: Floats
+
+
+@dataclass(slots=True)
+class _Notes:
+    query: Floats
+    level: float
+    aversion: Floats
+    rough_scores: Floats | None = None  # of every row; kept, as a request may nominate again
 
 
 @dataclass(frozen=True)
@@ -93,7 +101,7 @@ class Choice(Signal):
             typical,
             covariance,
             inverse_lengths,
-            Sketch.of(vectors),
+            Sketch.of(centred),
         )
 
     def fold_in(self, people: People) -> Sequence[Leaning | None]:
@@ -114,15 +122,30 @@ class Choice(Signal):
             for user, own in enumerate(queries.reshape(-1, 2, WIDTH))
         ]
 
-    def nominate(self, own: Leaning, ask: Ask, count: int) -> tuple[Ints, Any]:
+    def consult(self, own: Leaning, ask: Ask) -> _Notes:
         is_back = int(ask.pause > trainer.PAUSE)
-        query, level = own.queries[is_back], own.levels[is_back]
-        scores = rough_scores(*self.sketch, query)
-        return take_best(scores, self.rows.ids, ask.is_free, count), (query, level, own.aversion)
+        return _Notes(own.queries[is_back], own.levels[is_back], own.aversion)
 
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        (query, level, aversion), rows = notes, self.rows[items]
-        _score(query, level, aversion, rows, self.vectors, self.typical, self.inverse_lengths, out)
+    def nominate(self, notes: _Notes, is_free: Flags, count: int) -> Ints:
+        if notes.rough_scores is None:
+            notes.rough_scores = rough_scores(*self.sketch, notes.query)
+        return take_best(notes.rough_scores, self.rows.ids, is_free, count)
+
+    def score(self, notes: _Notes, items: Ints, out: Floats) -> None:
+        of_user, rows = (notes.query, notes.level, notes.aversion), self.rows[items]
+        _score(*of_user, rows, self.vectors, self.typical, self.inverse_lengths, out)
+
+    def portray(self, items: Ints, out: Floats) -> None:
+        """Fill a row for each item, of length 1 if it is known: what sets its audience apart."""
+        _portray(self.rows[items], self.vectors, self.typical, self.inverse_lengths, out)
+
+
+@kernel
+def _portray(rows: Ints, vectors: Floats, typical: Floats, inverse: Floats, out: Floats) -> None:
+    for k, row in enumerate(rows):
+        if row < len(vectors):
+            for f in range(vectors.shape[1] - 1):
+                out[k, f] = (vectors[row, f] - typical[f]) * inverse[row]
 
 
 @kernel

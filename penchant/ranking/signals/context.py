@@ -9,8 +9,7 @@ from scipy import sparse
 from penchant.arrays import Ints
 from penchant.models.encoding import FEWEST_USES, MOST_TOKENS
 from penchant.models.lifts import lifts
-from penchant.models.links import Links
-from penchant.ranking.nominees import NOBODY, take_linked
+from penchant.models.links import Links, Totals
 from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal
 
 
@@ -48,11 +47,10 @@ class InContext(LinkedSignal):
             {names[each]: place for place, each in enumerate(kept)}, lifts(choosers, choosers)
         )
 
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
+    def consult(self, own: Any, ask: Ask) -> Totals | None:
         if not (known := sorted(self.tokens[each] for each in ask.context if each in self.tokens)):
-            return NOBODY, None
-        shares = np.ones((len(known), 1), np.float32)
-        return take_linked(self.links, np.array(known, np.int32), shares, ask.is_free, count)
+            return None
+        return self.links.totals(np.array(known, np.int32), np.ones((len(known), 1), np.float32))
 
 
 def _counts(rows: Ints, columns: Ints, row_count: int) -> sparse.csr_array:

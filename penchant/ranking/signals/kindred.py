@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from penchant.arrays import Flags, Floats, Ints, Longs
+from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel, whole
 from penchant.models.links import STRIDE, Totals, add_up, merits
 from penchant.ranking.nominees import take_best
@@ -49,9 +49,8 @@ class Kindred(LinkedSignal):
     def prepare(self, trends: Trends) -> None:
         _index(trends)
 
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        nominees, slots, items, sums = _consult(ask.is_free, count, *own, *_index(ask.trends))
-        return nominees, Totals(slots, items, sums)
+    def consult(self, own: Any, ask: Ask) -> Totals:
+        return Totals(*_consult(*own, *_index(ask.trends)))
 
 
 @lru_cache(maxsize=2)
@@ -114,8 +113,6 @@ def _accumulate(counts: Longs, damping: int) -> Floats:
 
 @kernel
 def _consult(
-    is_free: Flags,
-    count: int,
     user: int,
     items: Ints,
     shares: Floats,
@@ -126,7 +123,7 @@ def _consult(
     run_starts: Longs,
     held: Ints,
     freshness: Floats,
-) -> tuple[Ints, Ints, Ints, Floats]:
+) -> tuple[Ints, Ints, Floats]:
     _, runs, alike = add_up(item_starts, holders, likeness, items, shares, RUNS_PER_ITEM)
     places, is_others = np.arange(len(runs), dtype=np.int32), np.zeros(len(runs), np.bool_)
     for place in range(1, len(runs)):
@@ -139,5 +136,4 @@ def _consult(
             alike[place, 0],
             alike[place, 1],
         )
-    slots, found, sums = add_up(run_starts, held, freshness, chosen, likenesses, RUN_LENGTH)
-    return take_best(merits(sums), found, is_free, count), slots, found, sums
+    return add_up(run_starts, held, freshness, chosen, likenesses, RUN_LENGTH)

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints
+from penchant.arrays import Flags, Floats, Ints
 from penchant.kernels import kernel
 from penchant.models.gather import dots
-from penchant.ranking.nominees import NOBODY, take_best
+from penchant.ranking.nominees import take_best
 from penchant.ranking.predictor import Predictor
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Feature, Lesson, People, Signal
 
 
 class Judge(NamedTuple):
@@ -43,11 +43,9 @@ class Liking(Signal):
             for user, offset, length in zip(users, offsets.tolist(), people.lengths, strict=True)
         ]
 
-    def nominate(self, own: Judge, ask: Ask, count: int) -> tuple[Ints, Any]:
-        if not count:
-            return NOBODY, own
-        scores = own.predictor.model.factorization.item_vectors @ own.query
-        return take_best(scores, own.predictor.rows.ids, ask.is_free, count), own
+    def nominate(self, notes: Judge, is_free: Flags, count: int) -> Ints:
+        scores = notes.predictor.model.factorization.item_vectors @ notes.query
+        return take_best(scores, notes.predictor.rows.ids, is_free, count)
 
     def score(self, notes: Judge, items: Ints, out: Floats) -> None:
         query, offset, predictor = notes

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from penchant.arrays import Floats, Ints
 from penchant.models.lifts import lifts
-from penchant.models.links import Links
+from penchant.models.links import Links, Totals
 from penchant.models.vocabulary import Vocabulary
-from penchant.ranking.nominees import take_linked
 from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
 
 ENOUGH_HISTORY = 20  # With so many interests, a user speaks for themselves.
@@ -46,5 +45,5 @@ class Lookalikes(LinkedSignal):
                 folded[user] = found[0], newness * found[1][:, None]
         return folded
 
-    def nominate(self, own: tuple[Ints, Floats], ask: Ask, count: int) -> tuple[Ints, Any]:
-        return take_linked(self.links, *own, ask.is_free, count)
+    def consult(self, own: tuple[Ints, Floats], ask: Ask) -> Totals:
+        return self.links.totals(*own)

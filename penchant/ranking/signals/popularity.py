@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Flags, Floats, Ints, Longs
 from penchant.models.biases import damped_means
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import Ask, Feature, Lesson, Signal, usual_weights
+from penchant.ranking.signal import Feature, Lesson, Signal, usual_weights
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Popularity(Signal):
         ranked = np.argsort(-merits, kind="stable")
         return cls(table.astype(np.float32), ranked[counts[ranked] > 0].astype(np.int32))
 
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        return take_first(self.ranked, ask.is_free, count), ()
+    def nominate(self, notes: Any, is_free: Flags, count: int) -> Ints:
+        return take_first(self.ranked, is_free, count)
 
     def score(self, notes: Any, items: Ints, out: Floats) -> None:
         self.table.take(items, axis=1, out=out, mode="clip")

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints
+from penchant.arrays import Flags, Floats, Ints
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Feature, Lesson, People, Signal
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Repeats(Signal):
             folded.append((likeliest, items, table) if len(items) else None)
         return folded
 
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        return take_first(own[0], ask.is_free, count), own
+    def nominate(self, notes: Any, is_free: Flags, count: int) -> Ints:
+        return take_first(notes[0], is_free, count)
 
     def score(self, notes: Any, items: Ints, out: Floats) -> None:
         _, met, table = notes

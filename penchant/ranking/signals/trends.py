@@ -9,6 +9,7 @@ from penchant.arrays import Flags, Floats, Ints
 from penchant.kernels import kernel
 from penchant.ranking.nominees import take_first
 from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Lesson, Signal
+from penchant.ranking.trends import Counts
 
 IMAGINED_LIKES = 5
 FEW_FANS = 2  # So few give a new item no extra push.
@@ -31,12 +32,14 @@ class Trending(Signal):
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self:
         return cls(np.append(np.bincount(lesson.interests.items) >= FEW_INTERESTS, False))
 
-    def nominate(self, own: Any, ask: Ask, count: int) -> tuple[Ints, Any]:
-        by_item, leaders = ask.trends.counts
-        return take_first(leaders, ask.is_free, count), by_item
+    def consult(self, own: Any, ask: Ask) -> Counts:
+        return ask.trends.counts
 
-    def score(self, notes: Any, items: Ints, out: Floats) -> None:
-        _gather(notes, self.is_known, items, out)
+    def nominate(self, notes: Counts, is_free: Flags, count: int) -> Ints:
+        return take_first(notes.leaders, is_free, count)
+
+    def score(self, notes: Counts, items: Ints, out: Floats) -> None:
+        _gather(notes.by_item, self.is_known, items, out)
         np.log(out, out=out)
 
 

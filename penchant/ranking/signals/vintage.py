@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from penchant.arrays import Floats, Ints
-from penchant.ranking.nominees import NOBODY
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.signal import Feature, Lesson, People, Signal
 from penchant.times import UNTIMED
 
 RATES = np.array([0.95], np.float32)
@@ -40,9 +39,6 @@ class Vintage(Signal):
             return (own - self.usual) * len(items) / (len(items) + IMAGINED_ITEMS)
 
         return [each and leaning(*each) for each in people.recall(RATES, MOST_REMEMBERED)]
-
-    def nominate(self, own: float, ask: Ask, count: int) -> tuple[Ints, Any]:
-        return NOBODY, own
 
     def score(self, notes: float, items: Ints, out: Floats) -> None:
         out[0] = notes * self.newness.take(items, mode="clip")

@@ -1,0 +1,1 @@
+"""From a request for a list to its answer: the controls, the plan, the cursor."""

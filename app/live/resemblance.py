@@ -1,0 +1,60 @@
+"""Likeness by attributes, for as long as the model has learned none."""
+
+import asyncio
+
+import numpy as np
+
+from app.live.served import MOST_ITEMS_AT_ONCE, Served
+from app.live.shared_run import SharedRun
+from penchant import attributes
+from penchant.models.vocabulary import Vocabulary
+from penchant.ranking.interests import Meaning
+from penchant.ranking.likeness import Likeness
+from penchant.ranking.recommender import NO_ONE
+from penchant.ranking.signals.attributes import Resemblance
+from penchant.settings import Settings
+from penchant.store import entities
+from penchant.store.changes import Update
+from penchant.store.database import Database
+
+PATIENCE_SECONDS = 30
+
+
+class UntrainedResemblance:
+    def __init__(self, database: Database) -> None:
+        self._database, self._settings = database, Settings()
+        self._resemblance: Resemblance | None = None
+        self._revision = self._changes = self._changes_read = 0
+        self._resets, self._resets_read = 0, 0
+        self._refresh = SharedRun(self._catch_up, PATIENCE_SECONDS)
+
+    def apply(self, update: Update) -> None:
+        settings = update.controls.settings if update.controls else self._settings
+        is_reset = settings.ignored_attributes != self._settings.ignored_attributes
+        self._resets += is_reset or update.change.everything
+        self._changes += bool(update.change.items or update.change.everything or is_reset)
+        self._settings = settings
+
+    async def likeness(self, served: Served) -> Likeness:
+        likeness = served.recommender.likeness(self._settings)
+        if likeness.attributes or "attributes" in self._settings.signals_off:
+            return likeness
+        if self._changes_read < self._changes:
+            await self._refresh()
+        return likeness._replace(attributes=self._resemblance)
+
+    async def _catch_up(self) -> None:
+        changes, resets = self._changes, self._resets
+        await asyncio.to_thread(self._learn, is_reset=resets > self._resets_read)
+        self._changes_read, self._resets_read = changes, resets
+
+    def _learn(self, *, is_reset: bool) -> None:
+        with self._database.reading() as connection:
+            if not is_reset and not entities.revised_items(connection, self._revision, 1)[0]:
+                return
+            found, revision = entities.revised_items(connection, 0, MOST_ITEMS_AT_ONCE)
+        described = attributes.without(found, self._settings.ignored_attributes)
+        vocabulary = Vocabulary.learn(described.values())
+        nothing = Meaning.of(self._settings, np.zeros(0)).interests(NO_ONE)
+        self._resemblance = Resemblance.of(described, vocabulary, nothing, np.random.default_rng(0))
+        self._revision = revision

@@ -1,0 +1,61 @@
+"""What a retrain notes about items, for lists that are about no user."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from penchant.activity import Baskets
+from penchant.arrays import Doubles, Floats, Ints
+from penchant.models.links import Links
+from penchant.ranking.nearness import nearest
+from penchant.ranking.nominees import NOBODY
+from penchant.ranking.questions import choose_questions
+from penchant.ranking.signal import Lesson
+from penchant.times import UNTIMED
+
+FAMOUS_SHARE = 0.5  # of all interests
+_NO_LINKS = Links(np.zeros(1, np.int64), NOBODY, np.zeros(0, np.float32))
+
+
+@dataclass(frozen=True)
+class Facts:
+    counts: Floats  # by id: how many users took to it. The last is for all later ids.
+    ranked: Ints  # by that count, without those that have none
+    bought_with: Links
+    questions: Ints  # what to ask a newcomer about, in order
+
+    @classmethod
+    def of_counts(cls, counts: Doubles) -> Self:
+        ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
+        return cls(np.append(counts, 0).astype(np.float32), ranked, _NO_LINKS, NOBODY)
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls.of_counts(np.zeros(0))
+
+    @classmethod
+    def fit(cls, lesson: Lesson, baskets: Baskets) -> Self:
+        interests, items = lesson.interests, baskets.items
+        counted = cls.of_counts(np.bincount(interests.items, interests.strengths > 0))  # type: ignore[arg-type]
+        unordered = np.full(len(items), UNTIMED), np.ones(len(items), np.float32)
+        return replace(
+            counted,
+            bought_with=nearest(*baskets, *unordered, lesson.random),
+            questions=choose_questions(lesson.predictor, lesson.corpus.log.ratings, lesson.random),
+        )
+
+    @cached_property
+    def usual_count(self) -> float:
+        return float(self.counts[self.ranked[len(self.ranked) // 2]]) if len(self.ranked) else 1
+
+    @cached_property
+    def famous(self) -> Ints:
+        running = np.cumsum(self.counts[self.ranked], dtype=np.float64)
+        return self.ranked[: np.count_nonzero(running <= FAMOUS_SHARE * running[-1:].sum())]
+
+    def fame(self, items: Ints) -> Floats:
+        """From 0 for an item that nobody took to, up to 1."""
+        most = self.counts[self.ranked[:1]].sum()
+        return np.log1p(self.counts.take(items, mode="clip")) / np.log(2 + most)  # type: ignore[no-any-return]
