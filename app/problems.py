@@ -17,7 +17,12 @@ from penchant.errors import Conflict, InvalidInput, InvalidRow, NotFound, Unavai
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {InvalidInput: 422, NotFound: 404, Conflict: 409}
 _MOST_NAMED = 5
-_PLAINER = {"extra_forbidden": "is not a known field", "missing": "is required"}
+_PLAINER = {
+    "extra_forbidden": "is not a known field",
+    "missing": "is required",
+    "model_attributes_type": "must be an object, with the fields that /docs lists",
+    "string_pattern_mismatch": "must be a name of up to 64 ASCII letters, digits, _, - and .",
+}
 EXPECTED: tuple[type[Exception], ...] = (
     HTTPException,
     RequestValidationError,

@@ -28,7 +28,11 @@ SHAPED = {"filter": FILTER, "boost": BOOST, "diversity": 0.3}
 REQUESTS = {
     "Plain": serving.PLAIN,
     "A filter, a boost and diversity": "/recommend/{}?" + urlencode(SHAPED),
-    "A filter that one item in 7,000 meets": "/recommend/{}?"
+    "The same, with a boost of 100": "/recommend/{}?"
+    + urlencode(SHAPED | {"boost": BOOST.replace("1.5", "100")}),
+    "The same, with a filter that never repeats": "/recommend/{}?"
+    + urlencode(SHAPED).replace("+20+", "+20.{}+"),
+    "A filter that few items meet": "/recommend/{}?"
     + urlencode({"filter": 'studio == "Studio 3000"'}),
     "`max_per=genre:2`": "/recommend/{}?max_per=genre:2",
     "`attributes=true`": "/recommend/{}?attributes=true",
@@ -130,13 +134,17 @@ def bulk(bench):
     """`implicit` has its users' factors and ratings in memory, and writes no file."""
     from implicit.als import AlternatingLeastSquares
 
-    user_count = 3 * USERS
-    heading(f"{user_count:,} users, {ITEMS:,} items", "Store", "`implicit`", "Penchant", "Speed")
-    for store in STORES:
-        with bench.generated(store, user_count, ITEMS) as (deployment, ratings):
+    heading(
+        "Ten items for every user", "Store", "Users", "Items", "`implicit`", "Penchant", "Speed"
+    )
+    sizes = [(store, 3 * USERS, ITEMS) for store in STORES] + [("SQLite", USERS, 10 * ITEMS)]
+    for store, user_count, item_count in sizes:
+        with bench.generated(store, user_count, item_count) as (deployment, ratings):
             deployment.run("train")
             pairs = ratings["user"].to_numpy() - 1, ratings["item"].to_numpy() - 1
-            matrix = csr_matrix((np.ones(len(ratings), np.float32), pairs))
+            matrix = csr_matrix(
+                (np.ones(len(ratings), np.float32), pairs), (user_count, item_count)
+            )
             seconds = {"implicit": [], "penchant": []}
             with threadpool_limits(1, "blas"):  # As it advises; its own threads use both cores.
                 model = AlternatingLeastSquares(factors=64, iterations=2)
@@ -149,4 +157,11 @@ def bulk(bench):
                     seconds["implicit"].append(between - started)
                     seconds["penchant"].append(time.perf_counter() - between)
         peer, own = map(median, seconds.values())
-        row(store, f"{peer:.1f} s", f"{own:.1f} s", f"{peer / own:.2f}x")
+        row(
+            store,
+            f"{user_count:,}",
+            f"{item_count:,}",
+            f"{peer:.1f} s",
+            f"{own:.1f} s",
+            f"{peer / own:.2f}x",
+        )

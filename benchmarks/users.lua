@@ -13,10 +13,9 @@ local requests, asked, answered, started, once = {}, 0, 0, nil, false
 
 function init(arguments)
   once = arguments[4] == "once"
-  local path = { arguments[3]:match("(.*){}(.*)") }
   for user = 1, tonumber(arguments[1]) do
     local headers = { Authorization = "Bearer " .. arguments[2] }
-    requests[user] = wrk.format("GET", path[1] .. user .. path[2], headers)
+    requests[user] = wrk.format("GET", (arguments[3]:gsub("{}", user)), headers)
   end
   started = now()
   if once then

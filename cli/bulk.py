@@ -1,6 +1,7 @@
 """Every user's list, in one file. Each core ranks in a process of its own."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,7 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from app.listing.controls import InQuery
 from app.listing.plan import Plan, make_plan, rules_of
-from app.live import new_items
 from cli import assignments, output
 from cli.listing import OPERATOR, service_of
 from penchant.arrays import Doubles, Floats, Ints
@@ -24,7 +24,7 @@ from penchant.errors import InvalidInput
 from penchant.models import timing
 from penchant.models.rating_model import Pairs
 from penchant.ranking.interests import Meaning
-from penchant.store import histories, ids, schema
+from penchant.store import histories, ids, lookups, schema
 from penchant.store.database import Database
 
 USERS_AT_ONCE = 250
@@ -83,6 +83,7 @@ def _start_child(job: _Job, config: Config) -> None:
     global _in_child
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
     threadpool_limits(1)
+    gc.freeze()  # Collections would otherwise walk, and so copy, all that the parent holds.
     _in_child = job, schema.connect(config)
 
 
@@ -95,7 +96,9 @@ def _rank(first: int) -> _Rows:
     raters = predictor.fold_in(activity.ratings)
     lists = [
         plan.pick(recommender.consult(taste, plan.scene), plan.free_for(taste))
-        for taste in recommender.tastes(activity, meaning, raters)
+        for taste in recommender.tastes(
+            activity, meaning, recommender.asked(plan.scene.settings), raters
+        )
     ]
     lengths = [len(each.items) for each in lists]
     items = np.concatenate([np.zeros(0, np.int32), *(each.items for each in lists)])
@@ -105,7 +108,7 @@ def _rank(first: int) -> _Rows:
         np.arange(len(names), dtype=np.int32).repeat(lengths),
         items,
         np.full(len(items), timing.next_visit(plan.scene.at)),
-        new_items.by_place(unrated, new_items.read_attributes(database, {*unrated.values()})),
+        predictor.new_items(items, lookups.item_attributes(database, {*unrated.values()})),
     )
     ratings = predictor.levels.expected(predictor.chances_above(raters, pairs))
     return _Rows(names, lengths, items, scores, ratings)

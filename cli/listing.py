@@ -15,6 +15,7 @@ from cli import assignments, output
 from cli.session import opened
 from penchant.config import Config
 from penchant.errors import InvalidInput, UnusableModel
+from penchant.ranking.warming import warm_kernels
 from penchant.roles import Role
 
 OPERATOR = Caller(Role.ADMIN)
@@ -26,6 +27,7 @@ _TITLES = "title", "name", "label", "description"
 async def service_of(config: Config) -> AsyncIterator[Service]:
     """Where the API would make do with an older model or none, a command fails."""
     with opened(config):
+        warm_kernels()  # The first run compiles, which no read should be timed against.
         async with Service.opened(config, PATIENCE_SECONDS) as service:
             if service.models.degraded:
                 raise UnusableModel(f"{service.models.degraded} `penchant train` makes a new one.")
@@ -41,7 +43,8 @@ def show(controls: Mapping[str, Any], item: str | None = None, *, as_json: bool)
     except ValueError as error:
         raise InvalidInput(f"item: {error}.") from None
     found = asyncio.run(_ask(asked, item))
-    output.note(f"Source: {found['source']}")
+    is_stranger = item is None and found["model"] and found["source"] == "popular"
+    output.note("Nothing is known of this user." if is_stranger else f"Source: {found['source']}")
     rows = [_row(rank, entry) for rank, entry in enumerate(found["items"], 1)]
     output.result(as_json, found, output.table(rows, 60) if rows else "No item is left to list.")
 

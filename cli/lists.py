@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from cli import output
 from cli.output import JsonFlag
@@ -27,13 +27,14 @@ Scenario = Annotated[str | None, Option(help="Start from these stored controls."
 
 
 def recommend(
+    context: Context,
     user: Annotated[str | None, Argument(metavar="[USER]", show_default=False)] = None,
     everyone: Annotated[bool, Option("--all", help="For every user, into --output.")] = False,
     file: Annotated[
         Path | None, Option("--output", dir_okay=False, help="A .csv or .parquet file.")
     ] = None,
     k: Length = None,
-    condition: Filter = None,
+    filter: Filter = None,
     boost: Boosts = None,
     exclude: Excluded = None,
     max_per: Caps = None,
@@ -54,9 +55,7 @@ def recommend(
         raise InvalidInput("Name one user, or give --all and --output FILE.")
     if everyone and explain:
         raise InvalidInput("--explain is for one user, and not for --all.")
-    controls: dict[str, object] = {"k": k, "filter": condition, "boost": boost, "exclude": exclude}
-    controls |= {"max_per": max_per, "diversity": diversity, "novelty": novelty}
-    controls |= {"scenario": scenario, "include_seen": include_seen or None}
+    controls = _given(context) | {"include_seen": include_seen or None}
     if file:
         from cli import bulk
 
@@ -70,10 +69,11 @@ def recommend(
 
 
 def similar(
+    context: Context,
     item: str,
     by: Annotated[By, Option(help="purchase lists what was bought with it.")] = By.LIKENESS,
     k: Length = None,
-    condition: Filter = None,
+    filter: Filter = None,
     boost: Boosts = None,
     exclude: Excluded = None,
     max_per: Caps = None,
@@ -88,6 +88,14 @@ def similar(
     """
     from cli import listing
 
-    controls: dict[str, object] = {"k": k, "filter": condition, "boost": boost, "exclude": exclude}
-    controls |= {"max_per": max_per, "diversity": diversity, "novelty": novelty}
-    listing.show(controls | {"scenario": scenario, "by": by.value}, item, as_json=as_json)
+    listing.show(_given(context) | {"by": by.value}, item, as_json=as_json)
+
+
+def _given(context: Context) -> dict[str, object]:
+    """The controls that both commands take."""
+    single = {
+        name: context.params[name] for name in ("k", "filter", "diversity", "novelty", "scenario")
+    }
+    return single | {
+        name: [*(context.params[name] or ())] for name in ("boost", "exclude", "max_per")
+    }

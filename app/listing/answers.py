@@ -1,6 +1,5 @@
 """The way of every list: rules, a plan, the ranking, and the answer."""
 
-import asyncio
 import secrets
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from app.listing import cursors
 from app.listing.controls import Asked
 from app.listing.plan import Plan, make_plan, rules_of
 from app.listing.subjects import NO_VISIT, PERSONAL, Topic, Visit
-from app.live import new_items
 from app.live.access import Caller
 from app.live.served import Served
 from app.live.service import Service
@@ -22,6 +20,7 @@ from penchant.attributes import Values
 from penchant.models import timing
 from penchant.ranking.reasons import reasons
 from penchant.ranking.recommender import Taste
+from penchant.store import lookups
 
 QUICK_LENGTH = 100  # A longer list is ranked off the event loop, and costs a token more.
 
@@ -53,7 +52,8 @@ async def answer(service: Service, caller: Caller, wish: Wish) -> dict[str, Any]
         caller.require_user(wish.user)
     asked, query, secret = wish.asked, wish.query, service.access.secret
     rules = await rules_of(service, caller, asked)
-    service.access.charge(caller, (rules.k - 1) // QUICK_LENGTH + rules.explain, is_extra=True)
+    extras = (rules.k - 1) // QUICK_LENGTH + int(rules.explain)
+    service.access.charge(caller, extras, is_extra=True)
     shown = cursors.from_cursor(secret, query, asked.cursor) if asked.cursor else []
     served = await service.models.current()
     taste = await served.tastes.get(wish.user)
@@ -62,8 +62,9 @@ async def answer(service: Service, caller: Caller, wish: Wish) -> dict[str, Any]
         left_out += wish.visit.items
     plan = await make_plan(service, served, rules, asked, left_out, wish.candidates)
 
-    if wish.visit.items or rules.explain or rules.k > QUICK_LENGTH or wish.candidates:
-        ranked = await service.slowly(_rank_slowly, service, caller, served, wish, plan, taste)
+    is_long = rules.k > QUICK_LENGTH or bool(wish.candidates or rules.explain)
+    if is_long or wish.visit.items or wish.topic.is_slow:
+        ranked = await service.aside(_rank_aside, service, caller, served, wish, plan, taste)
     else:
         ranked = _rank(wish.topic, plan, taste)
     shown += ranked.items.tolist()
@@ -79,20 +80,21 @@ async def answer(service: Service, caller: Caller, wish: Wish) -> dict[str, Any]
 
 
 def _rank(topic: Topic, plan: Plan, taste: Taste) -> _Ranked:
-    (scorer, source), is_free = topic.scorer(plan, taste), plan.free_for(taste)
+    scorer, source = topic.scorer(plan, taste)
+    is_free = plan.free_for(taste)
     free_count = int(np.count_nonzero(is_free))
     items, scores = plan.pick(scorer, is_free)
     return _Ranked(taste, source, items, scores, len(items) < free_count)
 
 
-def _rank_slowly(
+def _rank_aside(
     service: Service, caller: Caller, served: Served, wish: Wish, plan: Plan, taste: Taste
 ) -> _Ranked:
     is_explained = plan.rules.explain and wish.topic is PERSONAL
     activity: Activity | None = None
     if wish.visit.items or is_explained:
         activity = wish.visit.after(service.database, wish.user, plan.scene.at)
-        [taste] = plan.recommender.tastes(activity, served.meaning)
+        [taste] = plan.recommender.tastes(activity, served.meaning, served.asked)
     ranked = _rank(wish.topic, plan, taste)
     if not (is_explained and activity):
         return ranked._replace(because=[[]] * len(ranked.items) if plan.rules.explain else None)
@@ -103,35 +105,31 @@ def _rank_slowly(
 
 
 async def _entries(service: Service, plan: Plan, ranked: _Ranked) -> list[dict[str, Any]]:
-    predictor, items, shown = (
-        plan.recommender.predictor,
-        ranked.items.tolist(),
-        plan.rules.attributes,
-    )
+    predictor, items = plan.recommender.predictor, ranked.items.tolist()
+    asked_for, unrated = plan.rules.attributes, predictor.placed_by_attributes(ranked.items)
     described: Mapping[int, Values] = {}
-    unrated = predictor.placed_by_attributes(ranked.items)
-    wanted = {*items}.union(*ranked.because or ()) if shown else {*unrated.values()}
-    if wanted:
-        described = await asyncio.to_thread(new_items.read_attributes, service.database, wanted)
-    placed, later = new_items.by_place(unrated, described), timing.next_visit(plan.scene.at)
-    ratings = predictor.expected_ratings(ranked.taste.rater, ranked.items, later, placed)
-    names = service.catalogue.external_ids
-    entries = [
-        {"item": names[item], "score": score, "predicted_rating": rating}
-        for item, score, rating in zip(items, ranked.scores.tolist(), ratings.tolist(), strict=True)
-    ]
+    if wanted := {*items}.union(*ranked.because or ()) if asked_for else {*unrated.values()}:
+        described = await service.look_up(lookups.item_attributes, wanted)
+    placed, later = predictor.new_items(ranked.items, described), timing.next_visit(plan.scene.at)
+    ratings = predictor.expected_ratings(ranked.taste.rater, ranked.items, later, placed).tolist()
+    names, entries = service.catalogue.external_ids, []
 
-    def extras(item: int) -> dict[str, Values]:
-        return {} if shown is False else {"attributes": _only(described.get(item, {}), shown)}
+    def named(item: int) -> dict[str, Any]:
+        if asked_for is False:
+            return {"item": names[item]}
+        return {"item": names[item], "attributes": _only(described.get(item, {}), asked_for)}
 
-    for item, entry in zip(items, entries, strict=True) if shown is not False else ():
-        entry |= extras(item)
-    for entry, because in zip(entries, ranked.because, strict=True) if ranked.because else ():
-        entry["because"] = [{"item": names[item]} | extras(item) for item in because if names[item]]
-    return [entry for entry in entries if entry["item"]]  # One with no name was just deleted.
+    for place, (item, score) in enumerate(zip(items, ranked.scores.tolist(), strict=True)):
+        entry = named(item)
+        entry["score"], entry["predicted_rating"] = score, ratings[place]
+        if ranked.because:
+            entry["because"] = [named(each) for each in ranked.because[place] if names[each]]
+        if names[item]:  # Else it was deleted during this request.
+            entries.append(entry)
+    return entries
 
 
-def _only(values: Values, shown: bool | Collection[str]) -> Values:
-    if isinstance(shown, bool):
+def _only(values: Values, names: bool | Collection[str]) -> Values:
+    if isinstance(names, bool):
         return values
-    return {name: values[name] for name in shown if name in values}
+    return {name: values[name] for name in names if name in values}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from penchant.arrays import Ints
+from penchant.events import GUEST
 from penchant.ranking.interests import Meaning
 from penchant.ranking.likeness import Likeness, Similar
 from penchant.ranking.recommender import USUAL_LENGTH, Recommender, Scene, Taste
@@ -25,7 +26,7 @@ def audience(
     item: int,
     k: int,
 ) -> list[tuple[str, float]]:
-    """Never one who rated, bought or dismissed it."""
+    """Never one who rated, bought or dismissed it, nor a guest, whom nobody can reach."""
     with database.reading() as connection:
         users = ids.all_users(connection)[::-1]
     if len(users) > MOST_WEIGHED + k:
@@ -36,8 +37,9 @@ def audience(
         names, _, activity = histories.read_by_id(
             database, users[first : first + USERS_PER_READ].tolist()
         )
-        for name, taste in zip(names, recommender.tastes(activity, meaning), strict=True):
-            if item not in taste.spent:
+        tastes = recommender.tastes(activity, meaning, recommender.asked(scene.settings))
+        for name, taste in zip(names, tastes, strict=True):
+            if item not in taste.spent and not name.startswith(GUEST):
                 weighed.append((name, _standing(recommender, taste, scene, item)))
         if len(weighed) >= MOST_WEIGHED + k:
             break

@@ -1,7 +1,6 @@
 """What a request, or a scenario, may say about a list."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -17,28 +16,25 @@ from pydantic import (
 from app.fields import Id, Moment, Strict
 from penchant import attributes, limits
 from penchant.activity import NO_CONTEXT, Context, context_of
-from penchant.errors import InvalidInput
 from penchant.events import check_context
-from penchant.filters.syntax import parse_boost, parse_filter
 from penchant.settings import AttributeName, EventType
 
 SCENARIO_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$"
 
 
-def _parsed_by(parse: Callable[[str], object]) -> AfterValidator:
-    def check(text: str) -> str:
-        try:
-            parse(attributes.check_text(text, limits.FILTER_LENGTH))
-        except InvalidInput as error:
-            raise ValueError(error) from None
-        return text
+def _check_condition(text: str) -> str:
+    """Parsing it takes longer, and waits for its list's own turn."""
+    return attributes.check_text(text, limits.FILTER_LENGTH)
 
-    return AfterValidator(check)
+
+def _check_cap(given: object) -> object:
+    parse_cap(attributes.check_text(given, limits.FILTER_LENGTH) if isinstance(given, str) else "")
+    return given
 
 
 def parse_cap(text: str) -> tuple[str, int]:
     if not (found := re.fullmatch(r"(.{1,128}):0*([1-9][0-9]{0,5})", text, re.DOTALL)):
-        raise InvalidInput("is written ATTRIBUTE:COUNT, such as brand:2, with a count from 1")
+        raise ValueError("is written ATTRIBUTE:COUNT, such as brand:2, with a count from 1")
     return found[1], int(found[2])
 
 
@@ -78,9 +74,8 @@ def _context(given: Any) -> Context:
 
 
 _MANY = BeforeValidator(_as_list)
-_Filter = Annotated[str, _parsed_by(lambda text: text.strip() and parse_filter(text))]
-_Boost = Annotated[str, _parsed_by(parse_boost)]
-_Cap = Annotated[str, _parsed_by(parse_cap)]
+_Condition = Annotated[str, AfterValidator(_check_condition)]
+_Cap = Annotated[str, BeforeValidator(_check_cap)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Shown = Annotated[
     bool | list[str] | None,
@@ -89,7 +84,7 @@ _Shown = Annotated[
 _TEXTS = WithJsonSchema({"type": "array", "items": {"type": "string"}})
 
 
-class Controls(Strict):
+class ListControls(Strict):
     """All that a scenario can hold. What is left out has its default."""
 
     model_config = ConfigDict(frozen=True)
@@ -97,10 +92,10 @@ class Controls(Strict):
     k: int | None = Field(
         default=None, ge=1, le=limits.LIST_LENGTH, description="How many items; 10 by default."
     )
-    filter: _Filter | None = Field(
+    filter: _Condition | None = Field(
         default=None, description='Such as `genres has "Comedy" and year >= 1990`.'
     )
-    boost: Annotated[list[_Boost], Field(max_length=limits.BOOSTS), _MANY] = Field(
+    boost: Annotated[list[_Condition], Field(max_length=limits.BOOSTS), _MANY] = Field(
         default=[], description='Such as `1.5 if genres has "Drama"`.'
     )
     exclude: Annotated[list[Id], Field(max_length=limits.BATCH_ROWS), _MANY] = Field(
@@ -118,7 +113,7 @@ class Controls(Strict):
     explain: bool | None = Field(default=None, description="Adds `because` to each item.")
 
 
-class Asked(Controls):
+class Asked(ListControls):
     scenario: str | None = Field(
         default=None, pattern=SCENARIO_NAME, description="Stored controls, to which these add."
     )

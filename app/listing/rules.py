@@ -3,18 +3,19 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
-from app.listing.controls import Asked, Controls, parse_cap
+from app.listing.controls import Asked, ListControls, parse_cap
 from penchant.errors import InvalidInput, about, quoted
 from penchant.filters.checking import Types, check, unknown
 from penchant.filters.syntax import Boost, Condition, parse_boost, parse_filter
 from penchant.ranking.recommender import USUAL_LENGTH
 
-_NO_SCENARIO = Controls()
+_NO_SCENARIO = ListControls()
 
 
 class Rules(NamedTuple):
     k: int
-    conditions: list[Condition]
+    standing: list[Condition]  # the site's and the scenario's, which no request can move
+    own: list[Condition]
     boosts: list[Boost]
     caps: list[tuple[str, int]]
     exclude: list[str]
@@ -25,7 +26,7 @@ class Rules(NamedTuple):
     explain: bool
 
     @classmethod
-    def of(cls, site_filter: str, own: Controls, scenario: Controls = _NO_SCENARIO) -> Self:
+    def of(cls, site_filter: str, own: ListControls, scenario: ListControls = _NO_SCENARIO) -> Self:
         """Filters and lists add up. A single value of the request's replaces the scenario's."""
 
         def single(name: str, usual: object) -> Any:
@@ -33,10 +34,10 @@ class Rules(NamedTuple):
                 given = getattr(scenario, name)
             return usual if given is None else given
 
-        filters = site_filter, scenario.filter, own.filter
         return cls(
             single("k", USUAL_LENGTH),
-            [parse_filter(each) for each in filters if each and not each.isspace()],
+            _parsed(site_filter, scenario.filter),
+            _parsed(own.filter),
             list(map(parse_boost, scenario.boost + own.boost)),
             list(map(parse_cap, scenario.max_per + own.max_per)),
             scenario.exclude + own.exclude,
@@ -50,37 +51,42 @@ class Rules(NamedTuple):
     @property
     def fields(self) -> set[str]:
         """The attributes that choose or order items."""
-        conditions = self.conditions + [boost.condition for boost in self.boosts]
+        conditions = self.standing + self.own + [boost.condition for boost in self.boosts]
         return {test.field for each in conditions for test in each.tests}.union(dict(self.caps))
 
 
-def scenario_of(asked: Asked, stored: dict[str, dict[str, Any]], *, is_public: bool) -> Controls:
+def _parsed(*filters: str | None) -> list[Condition]:
+    return [parse_filter(each) for each in filters if each and not each.isspace()]
+
+
+def scenario_of(
+    asked: Asked, stored: dict[str, dict[str, Any]], *, is_public: bool
+) -> ListControls:
     if asked.scenario is None:
         return _NO_SCENARIO
     if asked.scenario not in stored:
         plainly = f"there is no scenario {quoted(asked.scenario)}"
         problem = plainly if is_public else unknown("scenario", asked.scenario, stored)
         raise InvalidInput(f"scenario: {problem}")
-    return Controls.model_validate(stored[asked.scenario])
+    return ListControls.model_validate(stored[asked.scenario])
 
 
-def names_attributes(controls: Controls) -> bool:
+def names_attributes(controls: ListControls) -> bool:
     is_choosy = isinstance(controls.attributes, list)
     return bool(controls.filter or controls.boost or controls.max_per or is_choosy)
 
 
-def check_controls(controls: Controls, types: Types) -> None:
-    """Refuse what names an attribute that is not among these, or misuses one."""
-    rules = Rules.of("", controls)
+def check_controls(controls: ListControls, types: Types) -> None:
+    """Refuse what is badly written, names an attribute that is not among these, or misuses one."""
     with about("filter"):
-        for condition in rules.conditions:
+        for condition in _parsed(controls.filter):
             check(condition, types)
-    for place, boost in enumerate(rules.boosts):
+    for place, boost in enumerate(controls.boost):
         with about(f"boost.{place}"):
-            check(boost.condition, types)
-    _check_names("max_per", dict(rules.caps), types)
-    if isinstance(rules.attributes, list):
-        _check_names("attributes", rules.attributes, types)
+            check(parse_boost(boost).condition, types)
+    _check_names("max_per", dict(map(parse_cap, controls.max_per)), types)
+    if isinstance(controls.attributes, list):
+        _check_names("attributes", controls.attributes, types)
 
 
 def _check_names(control: str, names: Collection[str], types: Types) -> None:

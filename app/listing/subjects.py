@@ -25,6 +25,7 @@ class Topic(NamedTuple):
     name: str  # Cursors are bound to it.
     scorer: Callable[[Plan, Taste], tuple[Scorer, str]]  # It also gives the answer's `source`.
     left_out: Sequence[int] = ()
+    is_slow: bool = False
 
 
 def _for_user(plan: Plan, taste: Taste) -> tuple[Scorer, str]:
@@ -61,7 +62,7 @@ async def similar_to(service: Service, item: int, by: str) -> Topic:
         similar = (BoughtWith if by == "purchase" else Similar)(likeness, item)
         return similar, similar.source
 
-    return Topic(f"similar {item} {by}", scorer, [item])
+    return Topic(f"similar {item} {by}", scorer, [item], is_slow=True)
 
 
 class Visit(NamedTuple):

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from penchant.config import Config
 from penchant.errors import quoted
 from penchant.roles import Role
-from penchant.store import ids, keys, tables
+from penchant.store import keys, lookups
 from penchant.store.changes import Update
 from penchant.store.database import Database
 
@@ -75,7 +75,8 @@ class Access:
             return holder
         token = self._read(credential)
         if token.user_id not in (living := self._living):
-            if not await asyncio.to_thread(self._is_alive, token):
+            found = await asyncio.to_thread(lookups.user_ids, self._database, [token.user])
+            if found != {token.user: token.user_id}:
                 raise unauthorized(USER_GONE)
             if len(living) >= MOST_REMEMBERED:
                 living.clear()
@@ -124,7 +125,3 @@ class Access:
     def _mark_of(self, key: str) -> str:
         """Browsers can read a token, so it must not help anyone guess the key."""
         return hmac.digest(self.secret, f"key {key}".encode(), "sha256")[:8].hex()
-
-    def _is_alive(self, token: Token) -> bool:
-        with self._database.reading() as connection:
-            return ids.find(connection, tables.users, [token.user]) == {token.user: token.user_id}

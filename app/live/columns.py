@@ -1,6 +1,7 @@
-"""Items' attributes for filters. An attribute is read when a list first needs it, and then kept."""
+"""Items' attributes for filters. Each is read when a list first needs it, and kept while used."""
 
 import asyncio
+import time
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from penchant.store.transaction import Change, Counters
 
 PATIENCE_SECONDS = 60  # The first use of an attribute reads every item.
 MOST_CHANGES = 50_000  # With more, reading all items is as quick.
+KEPT_SECONDS = 6 * 3600  # after a column's last use
 
 
 class Columns:
@@ -19,6 +21,7 @@ class Columns:
         self._database, self._table = database, AttributeTable()
         self._changed, self._wanted = Change(everything=True), set[str]()
         self._is_behind = True
+        self._used_at: dict[str, float] = {}
         self._refresh = SharedRun(self._catch_up, PATIENCE_SECONDS)
 
     def apply(self, change: Change) -> None:
@@ -28,6 +31,7 @@ class Columns:
         self._is_behind |= bool(change.items or change.everything)
 
     async def with_attributes(self, names: Collection[str]) -> AttributeTable:
+        self._used_at.update(dict.fromkeys(names, time.monotonic()))
         if not self._is_behind and not self._table.lacking(names):
             return self._table
         self._wanted.update(names)
@@ -50,7 +54,9 @@ class Columns:
             kept = {
                 name: column
                 for name, column in table.columns.items()
-                if column.type is types.get(name) and not change.everything
+                if column.type is types.get(name)
+                and not change.everything
+                and self._used_at[name] > time.monotonic() - KEPT_SECONDS
             }
             table = replace(table, columns=kept)
             if kept:

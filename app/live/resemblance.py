@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 
-from app.live.served import MOST_ITEMS_AT_ONCE, Served
+from app.live.served import Served
 from app.live.shared_run import SharedRun
 from penchant import attributes
 from penchant.models.vocabulary import Vocabulary
@@ -18,6 +18,8 @@ from penchant.store.changes import Update
 from penchant.store.database import Database
 
 PATIENCE_SECONDS = 30
+MOST_ITEMS = 200_000  # the latest described
+QUICK_TO_LEARN = 2_000  # With more items, new words and values wait until a tenth have changed.
 
 
 class UntrainedResemblance:
@@ -25,7 +27,7 @@ class UntrainedResemblance:
         self._database, self._settings = database, Settings()
         self._resemblance: Resemblance | None = None
         self._revision = self._changes = self._changes_read = 0
-        self._resets, self._resets_read = 0, 0
+        self._resets = self._resets_read = self._patched = self._patches_allowed = 0
         self._refresh = SharedRun(self._catch_up, PATIENCE_SECONDS)
 
     def apply(self, update: Update) -> None:
@@ -50,11 +52,17 @@ class UntrainedResemblance:
 
     def _learn(self, *, is_reset: bool) -> None:
         with self._database.reading() as connection:
-            if not is_reset and not entities.revised_items(connection, self._revision, 1)[0]:
+            found, revision = entities.revised_items(connection, self._revision, MOST_ITEMS)
+            if not found and not is_reset:
                 return
-            found, revision = entities.revised_items(connection, 0, MOST_ITEMS_AT_ONCE)
+            self._patched += len(found)
+            if self._resemblance and not is_reset and self._patched < self._patches_allowed:
+                self._resemblance, self._revision = self._resemblance.told_of(found), revision
+                return
+            found, revision = entities.revised_items(connection, 0, MOST_ITEMS)
         described = attributes.without(found, self._settings.ignored_attributes)
         vocabulary = Vocabulary.learn(described.values())
         nothing = Meaning.of(self._settings, np.zeros(0)).interests(NO_ONE)
         self._resemblance = Resemblance.of(described, vocabulary, nothing, np.random.default_rng(0))
-        self._revision = revision
+        self._revision, self._patched = revision, 0
+        self._patches_allowed = len(found) // 10 if len(found) > QUICK_TO_LEARN else 0

@@ -1,6 +1,7 @@
 """A recommender in service, with its cache of users and the items described since its training."""
 
 import asyncio
+from functools import partial
 
 from app.live.shared_run import SharedRun
 from app.live.tastes import Tastes
@@ -39,7 +40,8 @@ class Served:
             self.follow(controls.settings)
 
     def follow(self, settings: Settings) -> None:
-        if self.recommender.meaning(settings) != self.meaning:
+        reading = self.recommender.meaning(settings), self.recommender.asked(settings)
+        if reading != (self.meaning, self.asked):
             self._start_cache(settings)
 
     async def learn_of_items(self) -> None:
@@ -47,8 +49,12 @@ class Served:
             await self._read_items()
 
     def _start_cache(self, settings: Settings) -> None:
-        self.meaning = self.recommender.meaning(settings)
-        self.tastes = Tastes(self._database, self.recommender, self.meaning)
+        self.meaning, self.asked = (
+            self.recommender.meaning(settings),
+            self.recommender.asked(settings),
+        )
+        fold_in = partial(self.recommender.tastes, meaning=self.meaning, only=self.asked)
+        self.tastes = Tastes(self._database, fold_in)
 
     async def _read_changed_items(self) -> None:
         if self._item_changes_read < (changes := self._item_changes):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from typing import Any, Self, TypeVar, TypeVarTuple
@@ -30,6 +30,7 @@ from penchant.store.database import Database
 FOLLOW_SECONDS = 0.2
 ADOPT_SECONDS = 2.0
 FIRST_MODEL_SECONDS = 3.0
+QUICK_KEYS = 100  # An embedded database reads so many sooner than a thread could be woken.
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -43,8 +44,9 @@ class Service:
         self.write = Writer(database)
         self.models = Models(database, registry)
         self.trends = LiveTrends(database)
-        # Long computations queue here, so that they cannot take the threads that lists need.
+        # Computations queue by their length, so that none takes the threads of quicker ones.
         self._slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
+        self._side_lane = ThreadPoolExecutor(2, thread_name_prefix="side")
         self.catalogue = Catalogue()
         self.columns = Columns(database)
         self.resemblance = UntrainedResemblance(database)
@@ -66,6 +68,7 @@ class Service:
             service = cls(config, database, registry)
             stack.callback(service.write.close)
             stack.callback(service._slow_lane.shutdown)
+            stack.callback(service._side_lane.shutdown)
             stack.callback(service.models.close)
             stack.callback(service.trends.close)
             await service._read_changes()
@@ -102,7 +105,19 @@ class Service:
         await self.catch_up()
         return await self.access.caller(credential.strip())
 
+    async def look_up(
+        self, read: Callable[[Database, Collection[Any]], Result], keys: Collection[Any]
+    ) -> Result:
+        if len(keys) <= (QUICK_KEYS if self.database.file else 0):
+            return read(self.database, keys)
+        return await asyncio.to_thread(read, self.database, keys)
+
+    async def aside(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        """For work of some milliseconds."""
+        return await asyncio.get_running_loop().run_in_executor(self._side_lane, work, *arguments)
+
     async def slowly(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        """For work of some seconds."""
         return await asyncio.get_running_loop().run_in_executor(self._slow_lane, work, *arguments)
 
     @property

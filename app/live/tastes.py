@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Collection, Set
+from collections.abc import Callable, Collection, Set
 from functools import cached_property
 
 from app.live.shared_run import SharedRun
-from penchant.ranking.interests import Meaning
-from penchant.ranking.recommender import NO_ONE, Recommender, Taste
+from penchant.activity import Activity
+from penchant.ranking.recommender import NO_ONE, Taste
 from penchant.store import histories
 from penchant.store.database import Database
 
@@ -20,10 +20,10 @@ def _size(taste: Taste) -> int:
 
 
 class Tastes:
-    """Belongs to one recommender and one meaning; a change of either starts a new cache."""
+    """Belongs to one way of folding in; a new model or new settings start a new cache."""
 
-    def __init__(self, database: Database, recommender: Recommender, meaning: Meaning) -> None:
-        self._database, self._recommender, self._meaning = database, recommender, meaning
+    def __init__(self, database: Database, fold_in: Callable[[Activity], list[Taste]]) -> None:
+        self._database, self._tastes_of = database, fold_in
         self._entries: OrderedDict[str, tuple[int, Taste]] = OrderedDict()
         self._names: dict[int, str] = {}
         self._bytes = 0
@@ -62,12 +62,12 @@ class Tastes:
 
     @cached_property
     def _of_stranger(self) -> Taste:
-        return self._recommender.tastes(NO_ONE, self._meaning)[0]
+        return self._tastes_of(NO_ONE)[0]
 
     def _fold_in(self, users: Collection[str]) -> dict[str, tuple[int, Taste]]:
         """The internal id and the taste of each of these users who exists."""
         found = histories.read(self._database, users)
-        tastes = self._recommender.tastes(found.activity, self._meaning)
+        tastes = self._tastes_of(found.activity)
         entries = zip(found.internal_ids, tastes, strict=True)
         return dict(zip(found.external_ids, entries, strict=True))
 

@@ -91,9 +91,11 @@ async def post_recommend(call: Call, wishes: Wishes) -> Response:
     """
     if isinstance(await call.json(), dict):
         return _as_response(await _fulfil(call, wishes[0]))
+    if call.caller.token and len(wishes) > limits.TOKEN_ROWS:
+        raise InvalidInput(f"A token may ask for {limits.TOKEN_ROWS} lists at once.")
+    call.service.access.charge(call.caller, max(len(wishes) - 1, 0), is_extra=True)
     answers, room = [], limits.LISTED_AT_ONCE
     for index, wish in enumerate(wishes):
-        call.service.access.charge(call.caller, index > 0)
         with about(row_place(index)):
             answers.append(await _fulfil(call, wish))
         if (room := room - len(answers[-1]["items"])) < 0:

@@ -11,12 +11,11 @@ from pydantic import BaseModel, Field
 from app import fields
 from app.fields import Id, Moment, Strict
 from app.guard import Call, needs, new_router
-from app.live import new_items
 from penchant import times
 from penchant.models import rating_model, timing
 from penchant.ranking.predictor import Predictor
 from penchant.roles import Role
-from penchant.store import histories, ids, tables
+from penchant.store import histories, ids, lookups
 from penchant.store.database import Database
 
 router = new_router("Recommendations")
@@ -81,8 +80,7 @@ def _predict(database: Database, predictor: Predictor, pairs: list[Pair]) -> Pre
 
 
 def _predict_some(database: Database, predictor: Predictor, pairs: list[Pair]) -> list[Prediction]:
-    with database.reading() as connection:
-        known = ids.find(connection, tables.items, {pair.item for pair in pairs})
+    known = lookups.item_ids(database, {pair.item for pair in pairs})
     items = np.array([known.get(pair.item, ids.UNKNOWN) for pair in pairs], np.int32)
     names, _, activity = histories.read(database, {pair.user for pair in pairs})
     found = activity.ratings
@@ -97,7 +95,7 @@ def _predict_some(database: Database, predictor: Predictor, pairs: list[Pair]) -
         np.array([places.get(pair.user, len(names)) for pair in pairs], np.int32),
         items,
         np.array([later if pair.timestamp is None else pair.timestamp for pair in pairs]),
-        new_items.by_place(unrated, new_items.read_attributes(database, {*unrated.values()})),
+        predictor.new_items(items, lookups.item_attributes(database, unrated.values())),
     )
 
     levels, chances = predictor.levels, predictor.chances_above(users, asked)

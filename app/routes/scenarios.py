@@ -6,7 +6,7 @@ from fastapi import Body, Path
 from pydantic import BaseModel
 
 from app.guard import Call, needs, new_router
-from app.listing.controls import SCENARIO_NAME, Controls
+from app.listing.controls import SCENARIO_NAME, ListControls
 from app.listing.rules import check_controls
 from penchant.errors import NotFound, quoted
 from penchant.roles import Role
@@ -16,7 +16,7 @@ from penchant.store.transaction import Transaction
 router = new_router("Scenarios")
 
 
-class Scenario(Controls):
+class Scenario(ListControls):
     name: str
 
 
@@ -44,7 +44,7 @@ async def get_scenario(call: Call, name: Name) -> Scenario:
 
 @router.put("/scenarios/{name}", **_ADMIN)
 async def put_scenario(
-    call: Call, name: Name, controls: Annotated[Controls, Body(examples=[_EXAMPLE])]
+    call: Call, name: Name, controls: Annotated[ListControls, Body(examples=[_EXAMPLE])]
 ) -> Scenario:
     """Create or replace a scenario. It holds from the next list."""
     given = controls.model_dump(exclude_defaults=True)

@@ -23,7 +23,7 @@ class NewToken(Strict):
     ttl: int = Field(default=3600, ge=1, le=limits.TOKEN_SECONDS, description="In seconds.")
 
 
-class Token(BaseModel):
+class IssuedToken(BaseModel):
     token: str
     expires_at: str
 
@@ -45,12 +45,12 @@ Merges = Annotated[list[Merge], *fields.rows_of(Merge, {"from": "visitor-81", "i
 @router.post("/tokens", openapi_extra=needs(Role.WRITE))
 async def post_token(
     call: Call, wanted: Annotated[NewToken, Body(examples=[{"user": "ada"}])]
-) -> Token:
+) -> IssuedToken:
     """A token for one user's browser. It ends with its time, this key, or that user."""
     user_id = await call.service.write(lambda transaction: ids.of_user(transaction, wanted.user))
     expiry = math.ceil(time.time()) + wanted.ttl
     token = call.service.access.issue(call.caller, wanted.user, user_id, expiry)
-    return Token(token=token, expires_at=times.to_iso(expiry * times.SECOND))
+    return IssuedToken(token=token, expires_at=times.to_iso(expiry * times.SECOND))
 
 
 @router.post("/secret/rotate", openapi_extra=needs(Role.ADMIN), status_code=204)
@@ -63,12 +63,11 @@ async def rotate_secret(call: Call) -> None:
 async def post_merges(call: Call, rows: Merges) -> Accepted:
     """Move a user's ratings, events and attributes to another, and delete the first.
 
-    An unknown `from` has nothing to move, so a merge is safe to repeat.
+    An unknown `from` counts as `dropped`, so a merge is safe to repeat.
     """
 
-    def merge_all(transaction: Transaction) -> None:
-        for row in rows:
-            merges.merge(transaction, row.source, row.into)
+    def merge_all(transaction: Transaction) -> int:
+        return sum(merges.merge(transaction, row.source, row.into) for row in rows)
 
-    await call.service.write(merge_all)
-    return Accepted(accepted=len(rows))
+    merged = await call.service.write(merge_all)
+    return Accepted(accepted=merged, dropped=len(rows) - merged)

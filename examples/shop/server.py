@@ -6,6 +6,7 @@ The key stays here. A real shop would take the user from its own sign-in.
 import json
 import os
 import secrets
+import sys
 from functools import partial
 from http.cookies import SimpleCookie
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,7 +14,7 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 API = os.environ.get("SHOP_API", "http://127.0.0.1:8000")
-KEY = os.environ["SHOP_KEY"]
+KEY = os.environ.get("SHOP_KEY") or sys.exit("Set SHOP_KEY to a key with the write role.")
 PORT = int(os.environ.get("SHOP_PORT", "8080"))
 
 

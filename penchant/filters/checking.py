@@ -21,6 +21,8 @@ _MOST_NAMED = 10
 
 def check(condition: Condition, types: Types) -> None:
     for test in condition.tests:
+        if test.field not in types and test.field in ("item", "id"):
+            raise FilterError(test.position, "an id is no attribute; use candidates or exclude")
         if test.field not in types:
             raise FilterError(test.position, unknown("attribute", test.field, types))
         if problem := mismatch(test, types[test.field]):

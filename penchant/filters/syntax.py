@@ -79,7 +79,9 @@ class FromNow(NamedTuple):
 Literal: TypeAlias = str | float | bool | FromNow | None
 
 
-class Test(NamedTuple):
+# Conditions are told apart by identity, as `== 1` is not `== true`. One text gives one object.
+@dataclass(frozen=True, eq=False)
+class Test:
     field: str
     position: int  # of the field's name, from 1
     operator: str  # in, has, or an order such as <=
@@ -94,7 +96,7 @@ class Test(NamedTuple):
         return 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Joined:
     word: str  # and, or, not
     parts: tuple["Condition", ...]
@@ -133,7 +135,9 @@ def _parse(text: str, start: str) -> Any:
         is_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         place = len(text) if is_end else error.pos_in_stream or 0
         fitting = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
-        wanted = next(words for name, words in _WANTED.items() if name in fitting)
+        wanted = next((words for name, words in _WANTED.items() if name in fitting), "the end")
+        if re.search(r"\b\d{4}$", text[:place]) and re.match(r"-\d\d", text[place:]):
+            raise FilterError(place - 3, 'a date needs quotes, as in "2026-01-31"') from None
         found = "the text ends" if is_end else f"found {quoted(text[place : place + 20])}"
         raise FilterError(place + 1, f"expected {wanted}, but {found}") from None
 

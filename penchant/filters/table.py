@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,9 @@ from penchant.attributes import AttributeType, Value, Values
 from penchant.filters.checking import Types, mismatch
 from penchant.filters.columns import Column, Numbers, empty_column
 from penchant.filters.syntax import Condition, FromNow, Literal, Test
+
+# Most requests repeat a few conditions. A change to any item makes a new table, without them.
+MOST_REMEMBERED, REMEMBERED_BYTES = 256, 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,24 @@ class AttributeTable:
         return type(self)(self.types, columns, self.size)
 
     def meeting(self, condition: Condition, now: int) -> Flags:
-        """A new array, by internal id."""
+        """By internal id. The array may be shared, and must not be changed."""
+        if (is_met := self._remembered.get(condition)) is not None:
+            return is_met
+        is_met = self._evaluated(condition, now)
+        if not any(isinstance(each, FromNow) for test in condition.tests for each in test.values):
+            if len(self._remembered) >= min(MOST_REMEMBERED, REMEMBERED_BYTES // (self.size + 1)):
+                self._remembered.clear()
+            self._remembered[condition] = is_met
+        return is_met
+
+    @cached_property
+    def _remembered(self) -> dict[Condition, Flags]:
+        return {}
+
+    def _evaluated(self, condition: Condition, now: int) -> Flags:
         if isinstance(condition, Test):
             return self._passing(condition, now)
-        parts = (self.meeting(part, now) for part in condition.parts)
+        parts = (self._evaluated(part, now) for part in condition.parts)
         if condition.word == "not":
             return ~next(parts)
         return reduce(operator.iand if condition.word == "and" else operator.ior, parts)

@@ -48,7 +48,8 @@ class Facts:
 
     @cached_property
     def usual_count(self) -> float:
-        return float(self.counts[self.ranked[len(self.ranked) // 2]]) if len(self.ranked) else 1
+        """That of the item which the median interest was in."""
+        return float(self.counts[self.ranked[len(self.famous)]]) if len(self.ranked) else 1
 
     @cached_property
     def famous(self) -> Ints:

@@ -7,16 +7,16 @@ import numpy as np
 
 from penchant.arrays import Flags, Floats, Ints
 from penchant.models.links import Links, merits
-from penchant.models.sketch import WIDTH, rough_scores
 from penchant.ranking.facts import Facts
 from penchant.ranking.nominees import take_best, take_first
 from penchant.ranking.signals.attributes import Resemblance
-from penchant.ranking.signals.choice import Choice
+from penchant.ranking.signals.choice import Choice, trust
 from penchant.ranking.signals.neighbours import Neighbours
+from penchant.ranking.sketch import WIDTH
 
 # The points that each kind of evidence gives at most, or for each log.
 AUDIENCE, NEARNESS, ATTRIBUTES, FAME = 8, 0.5, 3, 0.5
-HALF_SURE = 5  # interests, from which an item's vector is half trusted
+WELL_KNOWN = 0.75  # in trust
 NOMINEES = 100
 BOUGHT_TOGETHER = 20  # It puts what was ever bought with the item above all else.
 _WHOLE = np.ones((1, 1), np.float32)
@@ -41,8 +41,7 @@ class Likeness(NamedTuple):
         return portraits
 
     def trust(self, items: Ints) -> Floats:
-        counts = self.facts.counts.take(items, mode="clip")
-        return counts / (counts + np.float32(HALF_SURE))
+        return trust(self.facts.counts.take(items, mode="clip"))
 
 
 class Similar:
@@ -65,14 +64,14 @@ class Similar:
         return "attributes" if self._profile else "popular"
 
     def nominate(self, is_free: Flags, k: int) -> Ints:
-        (facts, choice, neighbours, _), count, found = self._likeness, NOMINEES + k, []
+        (facts, choice, neighbours, attributes), count, found = self._likeness, NOMINEES + k, []
         if neighbours and self._near:
             found.append(neighbours.nominate(self._near, is_free, count))
         if choice and self._direction is not None:
-            ids, cosines = choice.rows.ids, rough_scores(*choice.sketch, self._direction)
-            cosines *= choice.inverse_lengths * self._likeness.trust(ids)
-            found.append(take_best(cosines, ids, is_free, count))
-        if self._profile:
+            found.append(choice.audiences.take_best(self._direction, is_free, NOMINEES + count))
+        if attributes and self._profile and self._trust >= WELL_KNOWN:
+            found.append(attributes.nominate(self._profile, is_free, count))
+        elif self._profile:  # Attributes decide, so every item's are looked at.
             free = np.flatnonzero(is_free).astype(np.int32)
             found.append(take_best(self._shared_attributes(free), free, is_free, count))
         return np.concatenate([*found, take_first(facts.ranked, is_free, k)])

@@ -34,22 +34,27 @@ def take_best(scores: Floats, items: Ints, is_free: Flags, count: int) -> Ints:
     """The free items with the highest scores, best first."""
     if count == 0:
         return items[:0].copy()
-    # A heap with the worst on top.
     heap, held = np.full(count, -np.inf, np.float32), np.zeros(count, np.int32)
     worst = heap[0]
     for place in range(len(items)):
         if scores[place] > worst and items[place] < len(is_free) and is_free[items[place]]:
-            _replace_worst(heap, held, count, scores[place], items[place])
+            replace_worst(heap, held, count, scores[place], items[place])
             worst = heap[0]
-    for size in range(count - 1, 0, -1):
-        score, item = heap[size], held[size]
-        heap[size], held[size] = heap[0], held[0]
-        _replace_worst(heap, held, size, score, item)
-    return take_first(held[: np.count_nonzero(heap > -np.inf)], is_free, count)
+    return take_heap(heap, held, is_free)
 
 
 @kernel
-def _replace_worst(heap: Floats, held: Ints, size: int, score: float, item: int) -> None:
+def take_heap(heap: Floats, held: Ints, is_free: Flags) -> Ints:
+    """`heap` has scores, the worst on top and -inf in an empty place. `held` has the items."""
+    for size in range(len(heap) - 1, 0, -1):
+        score, item = heap[size], held[size]
+        heap[size], held[size] = heap[0], held[0]
+        replace_worst(heap, held, size, score, item)
+    return take_first(held[: np.count_nonzero(heap > -np.inf)], is_free, len(heap))
+
+
+@kernel
+def replace_worst(heap: Floats, held: Ints, size: int, score: float, item: int) -> None:
     parent = 0
     while 2 * parent + 1 < size:
         child = 2 * parent + 1

@@ -78,5 +78,10 @@ class Predictor:
         places = np.flatnonzero(self.rows[items] == len(self.rows.ids))
         return dict(zip(places.tolist(), items[places].tolist(), strict=True))
 
+    def new_items(self, items: Ints, described: Mapping[int, Values]) -> dict[int, Values]:
+        """What `Pairs` takes under that name."""
+        placed = self.placed_by_attributes(items).items() if described else ()
+        return {place: described[item] for place, item in placed if item in described}
+
     def _by_row(self, pairs: Pairs) -> Pairs:
         return Pairs(pairs.raters, self.rows[pairs.items], pairs.times, pairs.new_items)

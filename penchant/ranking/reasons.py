@@ -51,9 +51,8 @@ def contributions(
         # count as this item's doing. So other items take its place.
         stand_ins = _spread(recommender.facts.famous, STAND_INS).tolist() or [0]
         trials = [replace(log, items=np.full_like(log.items, each)) for each in stand_ins]
-    whole, *without = recommender.tastes(
-        Activity.of([log, *trials], activity.attributes.get(0)), meaning
-    )
+    versions = Activity.of([log, *trials], activity.attributes.get(0))
+    whole, *without = recommender.tastes(versions, meaning, recommender.asked(scene.settings))
     others = _spread(listable, YARDSTICKS)
     scored = np.concatenate([items, others])
     scores = np.array(

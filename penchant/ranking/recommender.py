@@ -127,14 +127,25 @@ class Recommender:
         for name in self._weighed:
             self.signals[name].prepare(trends)
 
+    def asked(self, settings: Settings) -> set[str]:
+        """The signals that have a say in lists."""
+        pins = _pins(settings)
+        weighed = {name for name in self.signals if pins.get(name)} if pins else self._weighed
+        return weighed.difference(settings.signals_off)
+
     def tastes(
-        self, activity: Activity, meaning: Meaning, raters: Users | None = None
+        self,
+        activity: Activity,
+        meaning: Meaning,
+        only: Collection[str] | None = None,
+        raters: Users | None = None,
     ) -> list[Taste]:
-        """`raters` spares the rating model's fold-in to a caller who has it already."""
+        """For `only` these signals. `raters` is the rating model's fold-in, if that is at hand."""
         interests = meaning.interests(activity)
         raters = self.predictor.fold_in(activity.ratings) if raters is None else raters
         people = People(interests, activity.attributes, raters, self.predictor, meaning)
-        folded = {name: signal.fold_in(people) for name, signal in self.signals.items()}
+        names = [name for name in self.signals if only is None or name in only]
+        folded = {name: self.signals[name].fold_in(people) for name in names}
         return [
             Taste(
                 raters.only(user),
@@ -151,11 +162,9 @@ class Recommender:
 
     def consult(self, taste: Taste, scene: Scene) -> "Consulted":
         ask, notes = Ask(scene.trends, scene.context, taste.pause(scene.at)), {}
-        off, pins = scene.settings.signals_off, scene.settings.pinned_weights
-        pins = pins and TIE_BREAKERS | pins
+        asked, pins = self.asked(scene.settings), _pins(scene.settings)
         for name, own in taste.by_signal.items():
-            is_asked = name not in off and (pins.get(name) if pins else name in self._weighed)
-            if is_asked and (found := self.signals[name].consult(own, ask)) is not None:
+            if name in asked and (found := self.signals[name].consult(own, ask)) is not None:
                 notes[name] = found
         situation = blend.situation(taste.length, ask.pause)
         return Consulted(self, notes, situation, pins, scene.settings.pinned_by)
@@ -168,6 +177,10 @@ class Recommender:
         """The nominees for such a list, to learn the weights from."""
         consulted = self.consult(taste, scene)
         return consulted.described(consulted.nominate(scene.free_for(taste), k))
+
+
+def _pins(settings: Settings) -> dict[str, float]:
+    return settings.pinned_weights and TIE_BREAKERS | settings.pinned_weights
 
 
 class Consulted(NamedTuple):

@@ -1,7 +1,7 @@
 """The pipeline of every list: gather candidates among the free items, score them, and pick k."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from itertools import accumulate, chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from penchant.kernels import kernel
 from penchant.models.gather import dot
 
 SCORED_IN_FULL = 1_000  # With no more free items than this, all are candidates.
+SURE_DEPTH = 3  # Nominees hold nearly all of the best items, down to so many times k.
 _NO_PORTRAITS: Floats = np.zeros((0, 0, 0), np.float32)
 _NO_GROUPS: tuple[Longs, Longs, Longs] = (np.zeros(0, np.int64),) * 3
 
@@ -27,10 +28,14 @@ class Scorer(Protocol):
 class Tilt(Protocol):
     """A thumb on the scale."""
 
+    @property
+    def most(self) -> float:
+        """Points, for any item."""
+
     def points(self, items: Ints) -> Floats: ...
 
     def favoured(self, is_free: Flags) -> Flags:
-        """A new array: those that gain on the others, and so get nominees of their own."""
+        """Those free items that gain on the others, and so get nominees of their own."""
 
 
 class Grouping(Protocol):
@@ -67,27 +72,70 @@ def select(
     scorer: Scorer, is_free: Flags, k: int, shape: Shape = PLAIN, in_full: int = SCORED_IN_FULL
 ) -> Picked:
     """The best k, while k are left within the caps. `is_free` is used up."""
-    items, wanted = _gather(scorer, is_free, k, shape.tilts, in_full), k
+    pool, wanted = _Pool(scorer, shape.tilts, _nominees(scorer, is_free, k, in_full)), k
+    if shape.tilts and pool.best_unseen(k) > pool.kth_best(k):
+        pool.add(_favoured_nominees(scorer, is_free, k, shape.tilts))
     while True:
-        picked, full = _pick_among(items, scorer, k, shape)
-        if not full or (len(picked.items) == k and wanted > k):
+        picked, full = _pick_among(pool.items, pool.scores, k, shape)
+        if not full:
+            return picked
+        if len(picked.items) == k and (wanted > k or picked.scores[-1] >= pool.best_unseen(k)):
             return picked
         # The groups that filled up may have taken all the good candidates.
         for place, cap in enumerate(shape.caps):
             is_full = cap.grouping.matching([group for own, group in full if own == place])
             is_free &= ~is_full[: len(is_free)]
         wanted *= 2
-        if not len(more := _gather(scorer, is_free, wanted, shape.tilts, in_full)):
+        if not len(more := _nominees(scorer, is_free, wanted, in_full)):
             return picked
-        items = np.concatenate([items, more])
+        pool.add([more, *_favoured_nominees(scorer, is_free, wanted, shape.tilts)])
 
 
-def _gather(scorer: Scorer, is_free: Flags, k: int, tilts: Sequence[Tilt], in_full: int) -> Ints:
-    found = [_nominees(scorer, is_free, k, in_full)]
-    for tilt in tilts:
-        found.append(_nominees(scorer, tilt.favoured(is_free), k, 0))
+class _Pool:
+    """The candidates so far."""
+
+    def __init__(self, scorer: Scorer, tilts: Sequence[Tilt], items: Ints) -> None:
+        self._scorer, self._tilts = scorer, tilts
+        self._score(items)
+
+    def add(self, more: Sequence[Ints]) -> None:
+        self._score(np.concatenate([self.items, *more]))
+
+    def kth_best(self, k: int) -> float:
+        return _kth_best(self.scores, k)
+
+    def best_unseen(self, k: int) -> float:
+        """What an item that no signal put forward is unlikely to beat."""
+        return _kth_best(self._untilted, SURE_DEPTH * k) + sum(tilt.most for tilt in self._tilts)
+
+    def _score(self, items: Ints) -> None:
+        self.items, self._untilted = items, self._scorer.scores(items)
+        self.scores = sum((tilt.points(items) for tilt in self._tilts), self._untilted)
+
+
+def _kth_best(scores: Floats, k: int) -> float:
+    """Of fewer than k, the worst."""
+    return float(np.sort(scores)[-k:][:1].sum())
+
+
+def _favoured_nominees(scorer: Scorer, is_free: Flags, k: int, tilts: Sequence[Tilt]) -> list[Ints]:
+    found = []
+    for is_favoured in _favoured(tilts, is_free):
+        found.append(_nominees(scorer, is_favoured & is_free, k, 0))
         is_free[found[-1]] = False
-    return np.concatenate(found) if tilts else found[0]
+    return found
+
+
+def _favoured(tilts: Sequence[Tilt], is_free: Flags) -> Iterator[Flags]:
+    """By each tilt; and by it together with those before, as far as any item is."""
+    by_all = None
+    for tilt in tilts:
+        by_one = tilt.favoured(is_free)
+        if by_all is None or not by_all.any():
+            by_all = by_one
+        elif (by_more := by_all & by_one).any():
+            yield (by_all := by_more)
+        yield by_one
 
 
 def _nominees(scorer: Scorer, is_free: Flags, k: int, in_full: int) -> Ints:
@@ -106,30 +154,29 @@ def _take_newest(is_free: Flags, count: int) -> Ints:
 
 
 def _pick_among(
-    items: Ints, scorer: Scorer, k: int, shape: Shape
+    items: Ints, scores: Floats, k: int, shape: Shape
 ) -> tuple[Picked, list[tuple[int, Hashable]]]:
     """Also the groups that are full, each with the place of its cap."""
-    scores = scorer.scores(items)
-    for tilt in shape.tilts:
-        scores += tilt.points(items)
     variety = shape.variety
     likeness = (variety.portray(items), variety.points) if variety else (_NO_PORTRAITS, 0.0)
     if not shape.caps:
         return Picked(*_pick(items, scores, k, *likeness, *_NO_GROUPS)), []
-    numbers: dict[tuple[int, Hashable], int] = {}
-    by_item = [
-        [
-            numbers.setdefault((cap, group), len(numbers))
-            for cap, own in enumerate(all_)
-            for group in own
-        ]
-        for all_ in zip(*(cap.grouping.groups_of(items) for cap in shape.caps), strict=True)
-    ]
-    starts = np.array([0, *accumulate(map(len, by_item))])
-    groups = np.array([group for own in by_item for group in own], np.int64)
-    room = np.array([shape.caps[cap].most for cap, _ in numbers], np.int64)
+    named, starts, groups = _numbered(shape.caps, items)
+    room = np.array([shape.caps[place].most for place, _ in named], np.int64)
     picked = Picked(*_pick(items, scores, k, *likeness, starts, groups, room))
-    return picked, [group for group, left in zip(numbers, room.tolist(), strict=True) if not left]
+    return picked, [group for group, left in zip(named, room.tolist(), strict=True) if not left]
+
+
+def _numbered(caps: Sequence[Cap], items: Ints) -> tuple[list[tuple[int, Hashable]], Longs, Longs]:
+    """All groups of these items; where each item's own start; and their numbers."""
+    numbers: dict[tuple[int, Hashable], int] = {}
+    by_item: list[list[int]] = [[] for _ in items]
+    for place, cap in enumerate(caps):
+        for own, groups in zip(by_item, cap.grouping.groups_of(items), strict=True):
+            for group in groups:
+                own.append(numbers.setdefault((place, group), len(numbers)))
+    starts = np.array([0, *accumulate(map(len, by_item))])
+    return list(numbers), starts, np.fromiter(chain.from_iterable(by_item), np.int64)
 
 
 @kernel

@@ -13,12 +13,16 @@ from penchant.ranking.nominees import all_but
 from penchant.ranking.selection import Cap, Shape, Tilt, Variety
 
 DIVERSITY_POINTS = 16  # at the top of its range
-NOVELTY_POINTS = 3  # for each log of a count, likewise
+NOVELTY_POINTS = 4  # for each log of a count, likewise
 
 
 class Boosted(NamedTuple):
     is_met: Flags
     factor: float
+
+    @property
+    def most(self) -> float:
+        return max(math.log2(self.factor), 0)
 
     def points(self, items: Ints) -> Floats:
         return self.is_met[items] * np.float32(math.log2(self.factor))
@@ -31,6 +35,7 @@ class Boosted(NamedTuple):
 class _Novelty(NamedTuple):
     facts: Facts
     weight: float
+    most: float = 0
 
     def points(self, items: Ints) -> Floats:
         # Below the usual count, being rarer is no merit: it would only bring up the untried.
@@ -49,7 +54,7 @@ def shape_of(
     diversity: float = 0,
     novelty: float = 0,
 ) -> Shape:
-    tilts: list[Tilt] = list(boosts)
+    tilts: list[Tilt] = [*sorted(boosts, key=lambda each: -abs(math.log(each.factor)))]
     if novelty:
         tilts.append(_Novelty(likeness.facts, NOVELTY_POINTS * novelty))
     variety = Variety(DIVERSITY_POINTS * float(diversity) ** 1.5, likeness.portraits)

@@ -11,7 +11,7 @@ import orjson
 from penchant.activity import Activity, Log
 from penchant.arrays import Doubles, Ints, Longs
 from penchant.feedback import IdColumn, Ratings
-from penchant.store import bulk
+from penchant.store import bulk, lookups
 from penchant.store.database import Database
 
 # One row a user, not one a rating: each row costs the driver more than packing a rating does.
@@ -24,7 +24,7 @@ _ON_SQLITE = """
     SELECT external_id, id, attributes,
         (SELECT {ratings} FROM ratings WHERE user_id = id),
         (SELECT {events} || ';' || group_concat(type) FROM events WHERE user_id = id)
-    FROM users WHERE {key} IN (SELECT value FROM json_each(?))
+    FROM users
 """
 _PACKED_BY_POSTGRES = """
     string_agg(int4send(item_id) || float8send({0}) || int8send(time) || int8send(arrival), '')
@@ -36,7 +36,7 @@ _ON_POSTGRES = """
             SELECT {events} || convert_to(';' || string_agg(type, ','), 'UTF8')
             FROM events WHERE user_id = id
         )
-    FROM users WHERE {key} = ANY(ARRAY(SELECT json_array_elements_text(?::json)::{kind}))
+    FROM users
 """
 _AS_SENT = np.dtype(">i4,>f8,>i8,>i8")
 
@@ -82,17 +82,16 @@ def meetings(database: Database, items: Ints) -> tuple[Ints, Ints, Doubles]:
 
 
 @cache
-def _query(is_embedded: bool, key: str) -> str:
+def _query(is_embedded: bool) -> str:
     query, packed = (
         (_ON_SQLITE, _PACKED_BY_SQLITE) if is_embedded else (_ON_POSTGRES, _PACKED_BY_POSTGRES)
     )
-    kind = "integer" if key == "id" else "text"
     ratings, events = packed.format("rating"), packed.format("value")
-    return query.format(ratings=ratings, events=events, key=key, kind=kind)
+    return query.format(ratings=ratings, events=events)
 
 
 def _read(database: Database, key: str, users: Collection[Any]) -> Found:
-    found = database.fetch(_query(bool(database.file), key), [orjson.dumps(list(users)).decode()])
+    found = lookups.fetch_among(database, _query(bool(database.file)), key, users)
     user_ids, parse = [row[1] for row in found], _from_text if database.file else _from_bytes
     counts, (items, values, times, arrivals) = parse([row[3] for row in found])
     raters = np.array(user_ids, np.int32).repeat(counts)

@@ -17,6 +17,15 @@ _COPY_RATINGS = text("""
     WHERE (excluded.time, excluded.arrival) > (ratings.time, ratings.arrival)
 """)
 _EVENT = "item_id, type, key, value, time, arrival, event_id, session, context, recommendation"
+# An id is unique for one user only, so the two may have used one for different events.
+_TELL_EVENTS_APART = text("""
+    UPDATE events SET key = -arrival WHERE user_id = :source AND EXISTS (
+        SELECT 1 FROM events AS own
+        WHERE (own.user_id, own.item_id, own.type, own.key)
+            = (:target, events.item_id, events.type, events.key)
+        AND (own.value, coalesce(own.session, '')) <> (events.value, coalesce(events.session, ''))
+    )
+""")
 _COPY_EVENTS = text(f"""
     INSERT INTO events (user_id, {_EVENT})
     SELECT :target, {_EVENT} FROM events WHERE user_id = :source
@@ -24,17 +33,21 @@ _COPY_EVENTS = text(f"""
 """)
 
 
-def merge(transaction: Transaction, source: str, target: str) -> None:
-    """The later of two ratings stands, and so do the target's own attributes."""
+def merge(transaction: Transaction, source: str, target: str) -> bool:
+    """The later of two ratings stands, and so do the target's own attributes.
+
+    Returns whether the source existed.
+    """
     connection = transaction.connection
     if not ids.find(connection, users, [source]):
-        return
+        return False
     both = {"source": ids.of_user(transaction, source), "target": ids.of_user(transaction, target)}
-    transaction.execute(_COPY_RATINGS, both)
-    transaction.execute(_COPY_EVENTS, both)
+    for statement in (_COPY_RATINGS, _TELL_EVENTS_APART, _COPY_EVENTS):
+        transaction.execute(statement, both)
     transaction.change.users.add(both["target"])
     given, own = (entities.get(connection, users, each)["attributes"] for each in (source, target))
     if given:
         entities.apply(transaction, users, [Description(target, given | own)])
     # Not an erasure: rows that a running import still has for the source must not be lost.
     entities.remove(transaction, users, source)
+    return True

@@ -77,12 +77,16 @@ def test_the_promises_hold_under_any_controls(api, database):
 
     check()
 
-    few = [item for item in allowed - set().union(*rated.values()) if items[item]["tags"]][:12]
+    def exactly(**controls):
+        wish = {"user": "7", "candidates": [*items]} | controls
+        return [each["item"] for each in api.ok("POST", "/recommend", wish)["items"]]
+
+    few = sorted(allowed - set().union(*rated.values()))[:12]
     api.ok("POST", "/items", [{"item": item, "attributes": {"rare": True}} for item in few])
-    ranked = api.ok("POST", "/recommend", {"user": "7", "candidates": [*items], "k": 1000})
-    scores = {each["item"]: each["score"] for each in ranked["items"]}
-    assert len(set(listed(api, "/recommend/7", filter="rare")) & set(few)) == 10
-    assert np.mean([item in [*scores][:10] for item in listed(api, "/recommend/7")]) >= 0.8
+    assert listed(api, "/recommend/7", filter="rare") == exactly(candidates=few)
+    both = ["1000 if year < 1994", "1000 if year > 1992"]
+    for controls in ({}, {"boost": both}, {"max_per": "genre:1"}, {"filter": "year > 1980"}):
+        assert np.isin(listed(api, "/recommend/7", **controls), exactly(**controls)).mean() >= 0.8
 
     pages = [api.ok("GET", "/recommend/7", k=400)]
     while pages[-1]["next"]:
@@ -200,6 +204,25 @@ def test_a_request_can_only_narrow_the_site_and_its_scenario(api, start_api, ite
         other.get("/scenarios/row").status_code == api.delete("/scenarios/row").status_code == 404
     )
     assert "no scenario" in refusal(other, "/trending", scenario="row")
+
+
+def test_exclude_takes_commas_unless_they_are_part_of_an_id(api):
+    api.ok("POST", "/items", [{"item": item} for item in ("a", "b", "c", "a,b")])
+    assert sorted(listed(api, "/trending", exclude="a,b")) == ["a", "b", "c"]
+    assert sorted(listed(api, "/trending", exclude="a,c")) == ["a,b", "b"]
+
+
+def test_a_requests_time_moves_only_its_own_filter(api):
+    api.ok("POST", "/items", {"item": "expired", "attributes": {"until": "2020-01-01"}})
+    live, then = {"filter": "until > now"}, {"at": "2019-01-01"}
+    assert (listed(api, "/trending", **live), listed(api, "/trending", **live | then)) == (
+        [],
+        ["expired"],
+    )
+    api.ok("PUT", "/scenarios/live", live)
+    assert listed(api, "/trending", scenario="live", **then) == []
+    api.ok("PATCH", "/settings", live)
+    assert listed(api, "/trending", **then) == []
 
 
 def test_stored_filters_are_checked_when_they_are_written(api):

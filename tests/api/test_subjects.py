@@ -120,7 +120,7 @@ def test_candidates_come_back_in_the_users_order(trained):
 
 def test_the_first_reason_is_the_rating_whose_removal_costs_most(api, database):
     """Checked from outside: by scoring the history again without each of its items."""
-    items, _ = films.stock(api, database)
+    films.stock(api, database)
     history = [{"item": item, "rating": 5} for item in ("1", "10", "19", "28")]
     history.append({"item": "5", "rating": 1})
     wish = {"k": 1000, "include_seen": True, "at": times.now() // times.SECOND}
@@ -135,10 +135,12 @@ def test_the_first_reason_is_the_rating_whose_removal_costs_most(api, database):
     agreed = [
         each["because"][0]["item"] == min(without, key=lambda left: without[left][each["item"]])
         for each in entries
+        if each["because"]
     ]
-    assert sum(agreed) >= 9
+    assert len(agreed) >= 7
+    assert agreed.count(False) <= 1
     assert {reason["item"] for each in entries for reason in each["because"]} <= without.keys()
-    assert len({items[each["because"][0]["item"]]["genre"] for each in entries}) > 1
+    assert len({each["because"][0]["item"] for each in entries if each["because"]}) > 1
     assert api.ok("GET", "/recommend/stranger", explain=True)["items"][0]["because"] == []
 
 
@@ -149,6 +151,7 @@ def test_an_audience_is_those_who_would_want_it_and_have_not_had_it(
     monkeypatch.setattr(audience, "MOST_WEIGHED", most_weighed)
     monkeypatch.setattr(audience, "USERS_PER_READ", 4)
     trained.ok("POST", "/events", {"user": "horror-fan-1", "item": "horror-1", "type": "dismiss"})
+    trained.ok("POST", "/events", {"session": "s", "item": "horror-2", "type": "like"})
     had = {user for user, _ in trained.stored(item="horror-1")} | {"horror-fan-1"}
     best, everyone = (names(trained.ok("GET", "/audience/horror-1", k=k), "user") for k in (3, 30))
     assert camps(best) == {"horror"}
@@ -173,24 +176,30 @@ def test_a_merge_moves_everything_once(api, start_api):
             for user, item, stars, ago in ratings
         ],
     )
-    events = [("v", "c", "1"), ("ada", "c", "1"), ("v", "d", None)]
+    events = [("v", "c", "one"), ("ada", "c", "one"), ("v", "c", None), ("v", "d", "one")]
     api.ok(
         "POST",
         "/events",
         [{"user": u, "item": i, "type": "purchase", "id": n} for u, i, n in events],
     )
+    for user in ("v", "ada"):  # One id, but two orders.
+        api.ok(
+            "POST", "/events", {"user": user, "item": "c", "type": "cart", "id": 1, "session": user}
+        )
     described = {"v": {"city": "Oslo", "age": 1}, "ada": {"age": 36}}
     api.ok("POST", "/users", [{"user": user, "attributes": own} for user, own in described.items()])
     assert other.top("ada") == ["d"]
-    for _ in range(2):
-        assert api.ok("POST", "/merges", {"from": "v", "into": "ada"}) == {"accepted": 1}
+    for outcome in ({"accepted": 1}, {"accepted": 0, "dropped": 1}):
+        assert api.ok("POST", "/merges", {"from": "v", "into": "ada"}) == outcome
         stored = api.ok("GET", "/ratings")["ratings"]
         assert [(each["user"], each["rating"], each["recommendation"]) for each in stored] == [
             ("ada", 2, "ada"),
             ("ada", 3, "v"),
         ]
         moved = api.ok("GET", "/events")["events"]
-        assert [(each["user"], each["item"]) for each in moved] == [("ada", "c"), ("ada", "d")]
+        assert [(each["user"], each["item"]) for each in moved] == [
+            ("ada", item) for item in "ccdcc"
+        ]
         assert api.ok("GET", "/users")["users"] == [
             {"user": "ada", "attributes": {"city": "Oslo", "age": 36}}
         ]

@@ -58,6 +58,7 @@ def test_what_a_token_may_write(api, browser):
         assert browser.post(path, content=" " * 70_000).status_code == 413
         assert browser.ok("POST", path, row) == {"accepted": 1}
     assert browser.post("/events", json=own | {"type": "purchase"}).status_code == 403
+    assert browser.get("/recommend/ada?at=2020-01-01").status_code == 403
     for kind in ({}, {"type": "purchase"}):
         assert browser.delete("/events", params=own | kind).status_code == 403
     browser.ok("DELETE", "/events", **own, type="like")

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from penchant import times
-from penchant.models import fading, sketch
+from penchant.models import fading
 from penchant.models.choice import memory, objective
 from penchant.models.choice.network import Network
+from penchant.ranking import sketch
 
 RANDOM = np.random.default_rng(0)
 STARTS, ROWS = np.array([0, 5, 9]), np.array([3, 1, 4, 0, 5, 2, 6, 1, 7], np.int32)
@@ -58,8 +59,19 @@ def test_slopes_match_central_differences():
         assert (losses[0] - losses[1]) / 2 == pytest.approx(np.sum(slope * step), rel=0.03)
 
 
-def test_a_sketch_keeps_the_order_of_scores():
-    vectors = RANDOM.normal(1, RANDOM.random(sketch.WIDTH), (5000, sketch.WIDTH)).astype(np.float32)
-    query = RANDOM.normal(size=sketch.WIDTH).astype(np.float32)
-    rough = sketch.rough_scores(*sketch.Sketch.of(vectors), query)
-    assert set(np.argsort(vectors @ query)[-10:]) <= set(np.argsort(rough)[-20:])
+@pytest.mark.parametrize("share_free", [1, 0.1, 0.002])
+def test_a_sketch_finds_nearly_all_of_the_best_free_items(share_free):
+    random, items = np.random.default_rng(0), np.arange(5, 5005, dtype=np.int32)
+    kinds = random.normal(size=(30, sketch.WIDTH))
+    vectors = kinds[items % 30] + random.normal(size=(len(items), sketch.WIDTH))
+    vectors = (vectors * random.lognormal(0, 0.5, (len(items), 1))).astype(np.float32)
+    queries = random.normal(0.3, 1, (100, sketch.WIDTH)).astype(np.float32)
+    sketched, recalls = sketch.Sketch.of(items, vectors, queries[:50]), []
+    for query in queries[50:]:
+        is_free = random.random(5000) < share_free  # The last items are newer than these flags.
+        free = np.flatnonzero(is_free[5:]) + 5
+        found = sketched.take_best(query, is_free, 20)
+        assert len(set(found) & set(free)) == min(20, len(free))
+        assert not is_free[found].any()
+        recalls.append(np.isin(free[np.argsort(vectors[free - 5] @ query)[-10:]], found).mean())
+    assert np.mean(recalls) > 0.99

@@ -61,6 +61,7 @@ def test_other_spellings(text, plainly):
         ("year >= ", "position 9, expected a value"),
         ("genre == Drama", "position 10, expected a value"),
         ("year > 1 && margin < 2", "position 10, expected and, or"),
+        ("year > 1)", "position 9, expected the end"),
         ("(year > 1", "position 10, expected and, or, or )"),
         (
             "in_stock and Genres == 'a'",
@@ -72,6 +73,8 @@ def test_other_spellings(text, plainly):
         ("genre < 'b'", "< is for numbers and dates"),
         ("in_stock == 1", "true or false"),
         ("added > 'last week'", "a date, such as"),
+        ("added > 2020-01-01", "position 9, a date needs quotes"),
+        ("item == 'a'", "use candidates or exclude"),
         ("year > null", "a number"),
         ("year > 1e999", "position 8, the number is too large"),
         ("not " * 21 + "in_stock", "nested over 20 deep"),
@@ -90,8 +93,13 @@ WORDS = [*TYPES, *SYMBOLS.split()]
 
 
 @settings(max_examples=600)
-@given(st.lists(st.sampled_from(WORDS) | st.text(max_size=2), max_size=8).map(" ".join))
-def test_any_text_gives_a_flag_for_each_item_or_a_position(text):
+@given(
+    films.CONDITIONS,
+    st.integers(0, 12),
+    st.lists(st.sampled_from(WORDS) | st.text(max_size=2), max_size=4),
+)
+def test_any_text_gives_a_flag_for_each_item_or_a_position(condition, kept, junk):
+    text = " ".join(condition.text.split()[:kept] + junk)
     try:
         outcome = len(meeting(text))
     except InvalidInput as error:

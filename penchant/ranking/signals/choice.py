@@ -11,16 +11,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Flags, Floats, Ints, Longs
+from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.choice import memory, trainer
 from penchant.models.choice.network import Network
 from penchant.models.fading import fading
 from penchant.models.gather import dot, dots
-from penchant.models.grouping import Rows, starts_among
-from penchant.models.sketch import WIDTH, Sketch, rough_scores
-from penchant.ranking.nominees import take_best
+from penchant.models.grouping import Rows, spans, starts_among
 from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.sketch import WIDTH, Sketch
 
 STEPS_WORTH_TAKING = 3_000_000  # over all passes
 FEWEST_PASSES, MOST_PASSES = 1, 6
@@ -29,6 +28,8 @@ LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
 IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
 PROMISING = 1.5  # standard deviations above an average choice; scores are counted from there
 REFIT = 0.4  # of the passes
+SAMPLED_USERS = 2_000
+HALF_SURE = 5  # likings, from which an item's vector is half trusted
 
 
 class Leaning(NamedTuple):
@@ -37,12 +38,10 @@ class Leaning(NamedTuple):
     aversion: Floats
 
 
-@dataclass(slots=True)
-class _Notes:
+class _Notes(NamedTuple):
     query: Floats
     level: float
     aversion: Floats
-    rough_scores: Floats | None = None  # of every row; kept, as a request may nominate again
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,7 @@ class Choice(Signal):
     covariance: Floats
     inverse_lengths: Floats
     sketch: Sketch
+    audiences: Sketch  # of the better known items' portraits, each times its trust
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
@@ -93,25 +93,25 @@ class Choice(Signal):
         centred = vectors - typical
         covariance = centred.T * (counts / counts.sum()).astype(np.float32) @ centred
         inverse_lengths = 1 / (np.linalg.norm(centred[:, :-1], axis=1) + 1e-6)
-        return cls(
-            rows,
-            vectors,
-            squares,
-            network,
-            typical,
-            covariance,
-            inverse_lengths,
-            Sketch.of(centred),
-        )
+        some = np.flatnonzero(np.diff(starts))
+        some = some[:: len(some) // SAMPLED_USERS + 1]
+        own_starts, places = spans(starts[some], starts[some + 1])
+        entries = histories.rows[places], histories.times[places], strengths[places]
+        queries = _queries(network, vectors, own_starts, *entries)
+        sketch = Sketch.of(rows.ids, centred, queries)
+        well_known = np.flatnonzero(counts >= min(HALF_SURE / 2, counts.max()))
+        portraits = centred[well_known] * (inverse_lengths * trust(counts))[well_known, None]
+        portraits[:, -1] = 0
+        audiences = Sketch.of(rows.ids[well_known], portraits, portraits)
+        spread = typical, covariance, inverse_lengths
+        return cls(rows, vectors, squares, network, *spread, sketch, audiences)
 
     def fold_in(self, people: People) -> Sequence[Leaning | None]:
         interests, rows = people.interests, self.rows[people.interests.items]
         is_known = rows < len(self.vectors)
         rows, strengths = rows * is_known, interests.strengths * is_known
-        fades = fading(interests.starts, interests.times, strengths, memory.RATES)
-        memories, _ = memory.remember(interests.starts, rows, *fades, self.vectors, False)
-        both = np.arange(2 * len(memories), dtype=np.int32)
-        queries = self.network.forward(memories[both // 2], both % 2).queries
+        histories = interests.starts, rows, interests.times, strengths
+        queries = _queries(self.network, self.vectors, *histories)
         aversions, counts = _aversions(
             interests.starts, rows, strengths, self.vectors, self.typical, self.inverse_lengths
         )
@@ -127,9 +127,7 @@ class Choice(Signal):
         return _Notes(own.queries[is_back], own.levels[is_back], own.aversion)
 
     def nominate(self, notes: _Notes, is_free: Flags, count: int) -> Ints:
-        if notes.rough_scores is None:
-            notes.rough_scores = rough_scores(*self.sketch, notes.query)
-        return take_best(notes.rough_scores, self.rows.ids, is_free, count)
+        return self.sketch.take_best(notes.query, is_free, count)
 
     def score(self, notes: _Notes, items: Ints, out: Floats) -> None:
         of_user, rows = (notes.query, notes.level, notes.aversion), self.rows[items]
@@ -138,6 +136,20 @@ class Choice(Signal):
     def portray(self, items: Ints, out: Floats) -> None:
         """Fill a row for each item, of length 1 if it is known: what sets its audience apart."""
         _portray(self.rows[items], self.vectors, self.typical, self.inverse_lengths, out)
+
+
+def trust(counts: Floats | Doubles) -> Floats:
+    return (counts / (counts + HALF_SURE)).astype(np.float32)
+
+
+def _queries(
+    network: Network, vectors: Floats, starts: Longs, rows: Ints, times: Longs, strengths: Floats
+) -> Floats:
+    """Two for each user: in the middle of a visit, and after a pause."""
+    fades = fading(starts, times, strengths, memory.RATES)
+    memories, _ = memory.remember(starts, rows, *fades, vectors, False)
+    both = np.arange(2 * len(memories), dtype=np.int32)
+    return network.forward(memories[both // 2], both % 2).queries
 
 
 @kernel

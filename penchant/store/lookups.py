@@ -1,0 +1,35 @@
+"""Small reads by key, on the request path. They go straight through the driver."""
+
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+
+from penchant.attributes import Values
+from penchant.store.database import Database
+
+
+def fetch_among(database: Database, select: str, key: str, values: Collection[Any]) -> list[Any]:
+    """The rows of `select` whose `key`, which is `id` or `external_id`, has one of these values."""
+    if not values:
+        return []
+    if database.file:
+        among = "IN (SELECT value FROM json_each(?))"
+    else:
+        kind = "integer" if key == "id" else "text"
+        among = f"= ANY(ARRAY(SELECT json_array_elements_text(?::json)::{kind}))"
+    return database.fetch(f"{select} WHERE {key} {among}", [orjson.dumps(list(values)).decode()])
+
+
+def item_ids(database: Database, names: Collection[str]) -> dict[str, int]:
+    return dict(fetch_among(database, "SELECT external_id, id FROM items", "external_id", names))
+
+
+def user_ids(database: Database, names: Collection[str]) -> dict[str, int]:
+    return dict(fetch_among(database, "SELECT external_id, id FROM users", "external_id", names))
+
+
+def item_attributes(database: Database, items: Collection[int]) -> dict[int, Values]:
+    """Those that have none are left out."""
+    found = fetch_among(database, "SELECT id, CAST(attributes AS text) FROM items", "id", items)
+    return {item: orjson.loads(text) for item, text in found if text != "{}"}
