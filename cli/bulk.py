@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import multiprocessing
-import os
 import signal
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -21,6 +20,7 @@ from cli.listing import OPERATOR, service_of
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.config import Config
 from penchant.errors import InvalidInput
+from penchant.kernels import CORES
 from penchant.models import timing
 from penchant.models.rating_model import Pairs
 from penchant.ranking.interests import Meaning
@@ -58,15 +58,17 @@ def write(file: Path, controls: Mapping[str, Any]) -> dict[str, int]:
     if not file.parent.is_dir():
         raise InvalidInput(f"--output: there is no folder {file.parent}.")
     job = asyncio.run(_prepare(config, asked))
-    cores, forking = len(os.sched_getaffinity(0)), multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(cores, forking, _start_child, (job, config))
+    pool = ProcessPoolExecutor(
+        CORES, multiprocessing.get_context("fork"), _start_child, (job, config)
+    )
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".penchant-") as folder:
+        draft = Path(folder) / f"lists{file.suffix.lower()}"
         try:
             pieces = pool.map(_rank, range(0, len(job.users), USERS_AT_ONCE))
-            written = _save(pieces, job, Path(folder) / f"lists{file.suffix.lower()}")
+            written = _save(pieces, job, draft)
         finally:
             pool.shutdown(cancel_futures=True)
-        (Path(folder) / f"lists{file.suffix.lower()}").replace(file)
+        draft.replace(file)
     return written
 
 

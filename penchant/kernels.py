@@ -24,7 +24,7 @@ _WORTH_SHARING = 10_000  # ratings and rows
 _ROWS_AHEAD = 8
 _CACHE_LINE = 64
 _CACHED_NUMBERS = 2**20  # A smaller table stays in the processor's cache without help.
-_CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def kernel(function: Function) -> Function:
@@ -69,7 +69,7 @@ def fetch_ahead(table: Floats, rows: Ints, place: int) -> None:
 @cache
 def _pool() -> ThreadPoolExecutor:
     # Plain threads, as numba's own parallel layers break on forks or on concurrent calls.
-    return ThreadPoolExecutor(_CORES, thread_name_prefix="kernel")
+    return ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of those threads.
@@ -81,7 +81,7 @@ def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: ob
         rows_kernel(0, len(starts) - 1, starts, *arguments)
         return
     work = starts + np.arange(len(starts))
-    cuts = np.searchsorted(work, np.linspace(0, work[-1], _CORES * _PIECES_PER_CORE + 1))
+    cuts = np.searchsorted(work, np.linspace(0, work[-1], CORES * _PIECES_PER_CORE + 1))
     pieces = [
         _pool().submit(rows_kernel, first, last, starts, *arguments)
         for first, last in pairwise(cuts)

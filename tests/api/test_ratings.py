@@ -146,3 +146,14 @@ def test_the_scale(api):
     for bad in ("5:1", "1", "1:nan", None, [1, 2, 3]):
         assert api.patch("/settings", json={"scale": bad}).status_code == 422
     assert api.ok("PATCH", "/settings", {"catalogue_only": True})["scale"] == "-10:10"
+
+
+def test_a_rating_keeps_the_list_that_led_to_it_until_it_is_replaced(api):
+    rows = [{"user": "u", "item": item, "rating": 4} for item in "ab"]
+    api.ok("POST", "/ratings", [rows[0] | {"recommendation": "list"}, rows[1]])
+    assert [each.get("recommendation") for each in api.ok("GET", "/ratings")["ratings"]] == [
+        "list",
+        None,
+    ]
+    api.ok("POST", "/ratings", rows[0])
+    assert "recommendation" not in api.ok("GET", "/ratings")["ratings"][0]

@@ -36,6 +36,19 @@ def test_each_split(stocked, split, tests):
     assert stocked.json("train")["model"] == 1  # The evaluation published nothing.
 
 
+def test_onboarding_is_measured_beside_the_most_rated_items(stocked, page):
+    options = "--split", "onboarding", "--html", "report.html"
+    asked = stocked.json("evaluate", *options)["onboarding"]["asked"]
+    assert asked["nothing"]["answers"] == 0 < asked["penchant"]["answers"] < 20
+    assert asked["penchant"]["rmse"] < asked["nothing"]["rmse"] > asked["popular"]["rmse"]
+    low, high = asked["nothing"]["lead"]
+    assert 0 < low < asked["nothing"]["rmse"] - asked["penchant"]["rmse"] < high
+    page.goto((stocked.folder / "report.html").as_uri())
+    assert f"{asked['penchant']['rmse']:.4f}" in page.locator("tr.penchant").inner_text()
+    refused = stocked.run("evaluate", "--split", "onboarding", "--share", 0.01, succeeds=False)
+    assert "too few users" in refused.stderr
+
+
 def test_the_table_and_the_page(stocked, page):
     printed = stocked.run("evaluate", "--html", "report.html").stdout
     assert all(word in printed for word in ("RMSE", "NMAE", "Calibration", "Item kNN", "\\x1b[31m"))

@@ -18,14 +18,17 @@ def test_every_users_list_in_a_file_is_the_one_that_the_api_gives(api, database,
     odd = {"=1+1": "@cmd", " -2": "+3", 'a,"b"\n': "\t=4"}
     api.ok("POST", "/items", [{"item": i, "attributes": {"margin": 99}} for i in odd.values()])
     api.ok("POST", "/users", [{"user": user} for user in odd])
-    api.ok("PATCH", "/settings", {"filter": "in_stock != false"})
+    command.run("settings", 'filter=in_stock != false and genre != "Drama"')
     api.ok("PUT", "/scenarios/mail", {"k": 6, "boost": "1000000 if margin == 99", "diversity": 0.2})
     for name in ("all.csv", "all.PARQUET"):
         written = command.json("recommend", "--all", "--output", name, "--scenario", "mail")
         assert written == {"users": 303, "rows": 6 * 303}
     exact = pl.read_parquet(command.folder / "all.PARQUET")
     assert exact.columns == ["user", "rank", "item", "score", "predicted_rating"]
-    assert all(items[item]["in_stock"] for item in set(exact["item"]) - {*odd.values()})
+    assert all(
+        items[item]["in_stock"] and items[item]["genre"] != "Drama"
+        for item in set(exact["item"]) - {*odd.values()}
+    )
     for user in ("0", "299", "=1+1"):
         own = exact.filter(user=user)
         served = pl.DataFrame(
@@ -67,6 +70,9 @@ def test_one_list_as_a_table_and_what_goes_wrong(api, database, command):
         (["similar", "unknown"], "There is no item 'unknown'"),
     ]:
         assert message in command.run(*arguments, succeeds=False).stderr
+    cursor = api.ok("GET", "/trending")["next"]
+    command.run("keys", "rotate-secret")
+    assert api.get("/trending", params={"cursor": cursor}).status_code == 422
     shutil.rmtree(command.home)
     refused = command.run("recommend", "--all", "--output", "a.csv", succeeds=False)
     assert "Model 1 cannot be served" in refused.stderr

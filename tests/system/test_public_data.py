@@ -75,5 +75,12 @@ def test_weak_and_strong_generalisation(service, data):
     assert tests["strong"]["penchant"]["nmae"] == pytest.approx(0.3786, abs=0.008)
 
 
+def test_onboarding_teaches_more_than_the_most_rated_items(service, data):
+    accuracy.load(service, data, "ml-latest-small", public_data.ratings(data, "ml-latest-small"))
+    printed = service.run("evaluate", "--split", "onboarding", "--repeats", 3).stdout
+    rmse = {line.split()[0]: float(line.split()[2]) for line in printed.splitlines()[2:]}
+    assert rmse["Penchant"] < rmse["Popular"] < rmse["Nothing"]
+
+
 def test_the_correction_for_selection_on_coat(service, data):
     assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.0483, abs=0.01)
