@@ -12,7 +12,14 @@ from tests.support.in_process import as_csv, two_camps
 from tests.support.servers import eventually, find_program, free_port
 
 COMMANDS = ["serve", "demo", "worker", "import", "train", "settings", "reset", "migrate", "keys"]
-COMMANDS += ["keys create", "keys list", "keys revoke"]
+COMMANDS += [
+    "keys create",
+    "keys list",
+    "keys revoke",
+    "keys rotate-secret",
+    "recommend",
+    "similar",
+]
 
 
 def run_printed_curl_line(client):
