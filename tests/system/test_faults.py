@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 from penchant import synthetic
-from tests.support import servers
+from tests.support import accuracy, servers
 from tests.support.deployment import Deployment, finished, kill, retrain
 from tests.support.in_process import as_csv, two_camps
 from tests.support.servers import eventually
@@ -115,6 +115,7 @@ def test_the_next_command_finishes_an_import_that_was_killed(deployment, databas
 @pytest.mark.parametrize(("ending", "attempts"), [(signal.SIGKILL, 2), (signal.SIGTERM, 1)])
 def test_a_stopped_workers_job_is_taken_up_again(deployment, large, ending, attempts):
     deployment.run("import", large[0])
+    accuracy.without_lists(deployment)  # The job is still long enough to interrupt.
     client, first = deployment.serve("--no-worker"), deployment.start("worker")
     client.post("/jobs", json={"kind": "retrain"})
     eventually(lambda: client.get("/jobs/1").json()["state"] == "running")

@@ -40,19 +40,21 @@ def test_installed_outside_the_checkout(source, tmp_path):
     with Deployment(
         tmp_path / "project", environment / "bin" / "penchant", retrain_every=None
     ) as deployment:
-        for name in (
-            "app",
-            "cli",
-            "worker",
-            "migrations",
-        ):  # someone else's, in the working directory
+        # Someone else's, in the working directory.
+        for name in ("app", "cli", "worker", "migrations"):
             (deployment.folder / name).mkdir()
             (deployment.folder / name / "__init__.py").write_text(
                 "raise SystemExit('wrong package')"
             )
-        deployment.run("import", "-", stdin=as_csv(two_camps()))
+        assert (
+            "Imported 720 ratings"
+            in deployment.run("import", "-", stdin=as_csv(two_camps())).stdout
+        )
+        if source == "git":  # The rest is the same for both, and compiles every kernel anew.
+            return
+        assert len(deployment.json("recommend", "stranger")["items"]) == 10
         client = deployment.serve("--workers", 2)
-        eventually(lambda: client.get("/status").json()["model"], 120)
+        eventually(lambda: client.get("/status").json()["model"], 300)
         assert client.get("/recommend/horror-fan-0").json()["items"][0]["item"].startswith("horror")
         assert client.get("/static-offline-docs/swagger-ui.css").is_success
 

@@ -40,13 +40,11 @@ def service(embedded):
         ("ml-latest-small", "bayes", 0.7857, None),
         ("ml-latest-small", "mmmf", 0.7911, 0.0922),
         ("movietweetings-100k", "mmmf", 1.5082, 0.1383),
-        ("amazon-toys-5core", "mmmf", 0.8799, 0.0871),
-        ("jester", "mmmf", 3.9512, None),
         ("filmtrust", "mmmf", 0.7627, 0.3659),
-        ("book-crossing", "mmmf", 1.6109, None),
     ],
 )
 def test_accuracy_stays_where_it_is(service, data, name, rating_model, rmse, ndcg):
+    """The slower data sets are left to the benchmarks."""
     rest, held_out = accuracy.split(public_data.ratings(data, name), seed=0)
     accuracy.load(service, data, name, rest)
     if ndcg is None:
