@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from app.listing.controls import InQuery
 from app.listing.plan import Plan, make_plan, rules_of
-from cli import assignments, output
+from cli import assignments, output, processes
 from cli.listing import OPERATOR, service_of
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.config import Config
@@ -61,14 +61,15 @@ def write(file: Path, controls: Mapping[str, Any]) -> dict[str, int]:
     pool = ProcessPoolExecutor(
         CORES, multiprocessing.get_context("fork"), _start_child, (job, config)
     )
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".penchant-") as folder:
-        draft = Path(folder) / f"lists{file.suffix.lower()}"
-        try:
-            pieces = pool.map(_rank, range(0, len(job.users), USERS_AT_ONCE))
+    try:
+        pieces = pool.map(_rank, range(0, len(job.users), USERS_AT_ONCE))
+        processes.exit_on_sigterm()  # Not sooner: a fork would swallow the exit.
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".penchant-") as folder:
+            draft = Path(folder) / f"lists{file.suffix.lower()}"
             written = _save(pieces, job, draft)
-        finally:
-            pool.shutdown(cancel_futures=True)
-        draft.replace(file)
+            draft.replace(file)
+    finally:
+        pool.shutdown(cancel_futures=True)
     return written
 
 
@@ -84,6 +85,7 @@ async def _prepare(config: Config, asked: InQuery) -> _Job:
 def _start_child(job: _Job, config: Config) -> None:
     global _in_child
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops us.
+    processes.set_up()
     threadpool_limits(1)
     gc.freeze()  # Collections would otherwise walk, and so copy, all that the parent holds.
     _in_child = job, schema.connect(config)

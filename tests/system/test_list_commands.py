@@ -1,10 +1,14 @@
 import shutil
+import signal
+from contextlib import suppress
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from tests.support import films
 from tests.support.deployment import Deployment
+from tests.support.servers import eventually
 
 
 @pytest.fixture
@@ -77,3 +81,24 @@ def test_one_list_as_a_table_and_what_goes_wrong(api, database, command):
     refused = command.run("recommend", "--all", "--output", "a.csv", succeeds=False)
     assert "Model 1 cannot be served" in refused.stderr
     assert not (command.folder / "a.csv").exists()
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_bulk_output_that_is_stopped_leaves_no_process_and_no_half_file(api, command, ending):
+    api.ok("POST", "/users", [{"user": n} for n in range(10_000)])
+    api.ok("POST", "/items", [{"item": n} for n in range(1000)])
+    process = command.start("recommend", "--all", "-k", 1000, "--output", "all.csv")
+    eventually(lambda: [*command.folder.glob(".penchant-*/part-0")])
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    assert children
+    process.send_signal(ending)
+    process.wait(60)
+
+    def is_running(child):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return Path(f"/proc/{child}/stat").read_text().split()[2] != "Z"
+
+    eventually(lambda: not any(map(is_running, children)))
+    assert not (command.folder / "all.csv").exists()
+    assert ending == signal.SIGKILL or not [*command.folder.glob(".penchant-*")]
