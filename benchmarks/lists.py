@@ -28,6 +28,7 @@ from penchant.ranking.predictor import Predictor
 from penchant.settings import Settings
 from penchant.store import dataset, schema, versions
 from penchant.training import lists
+from penchant.training.material import Material
 from tests.support import accuracy, public_data
 from tests.support.in_process import published
 
@@ -105,10 +106,8 @@ def _best(by_setting, own, group, users):
 def _trending(trial, places):
     def ranker(column):
         def top(taste, scene):
-            counts = scene.trends.counts.by_item[:, column].copy()
-            return take_best(
-                counts, np.arange(len(counts), dtype=np.int32), scene.free_for(taste), 10
-            )
+            _, items, by_row, _ = scene.trends.counts
+            return take_best(by_row[1:, column].copy(), items[1:], scene.free_for(taste), 10)
 
         return top
 
@@ -176,7 +175,8 @@ def over_http(bench):
                 )
         config = Config(home=deployment.home)
         with closing(schema.connect(config)) as database, database.reading() as connection:
-            corpus, settings, _ = dataset.read(database, quiet)
+            snapshot = dataset.snapshot(database, quiet)
+            corpus, settings = snapshot.corpus(database), snapshot.settings
             recommender = published(config, versions.kept(connection)[0])
     log = in_order(corpus.log, corpus.log.arrivals)
     heading("Replay of MovieLens 1M", "Over HTTP", "In memory")
@@ -205,7 +205,7 @@ def leave_last_out(bench):
         settings = Settings(signals_off=others, pinned_weights={"choice": 1.0}, list_effort=effort)
         past, random, started = Corpus(log.at(slice(cut))), np.random.default_rng(0), time.time()
         with threadpool_limits(1):
-            trained = lists.fit(past, settings, blank, lambda _: blank, random, quiet)
+            trained = lists.fit(Material.of(past), settings, blank, lambda _: blank, random, quiet)
             seconds = time.time() - started
             ndcg = _ndcg(trained.recommender, log, settings, np.arange(cut, len(log)))
         row(effort, f"{ndcg:.4f}", f"{seconds:.0f} s")

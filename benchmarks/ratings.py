@@ -12,10 +12,12 @@ from benchmarks import peers
 from benchmarks.bench import heading, row
 from penchant.evaluation import measures
 from penchant.feedback import Dataset, Ratings
-from penchant.models.grouping import Grouped
+from penchant.models.calibration import raw_logits
+from penchant.models.sides import Block
 from penchant.settings import TrainingSettings
 from penchant.times import UNTIMED
 from penchant.training import fitting
+from penchant.training.material import Material
 from penchant.training.problem import Problem
 from tests.support import accuracy, public_data
 
@@ -56,7 +58,7 @@ def one_fit(bench):
     """From arrays in memory to the first sweep that matches each peer's best RMSE."""
     training, test = _as_arrays(public_data.ratings(bench.data, "ml-1m"), seed=0)
     with threadpool_limits(1):
-        random, data = np.random.default_rng(0), Dataset(training)
+        random, data = np.random.default_rng(0), Material.of(Dataset(training))
         plan = fitting.fit(data, TrainingSettings(), random, lambda stage, done: None).plan
     heading("One fit", "Peer", "Its best RMSE", "Its fit", "Penchant", "Share", "Its setting")
     for peer in (peers.libmf, peers.cmfrec):
@@ -122,17 +124,22 @@ def _as_arrays(frame, seed):
 
 def _time_to(target, plan, training, test, seed):
     """Seconds, and the RMSE reached. Scoring between sweeps is not timed."""
-    user_count = max(training.users.max(), test.users.max()) + 1
-    item_count = max(training.items.max(), test.items.max()) + 1
     started = time.perf_counter()
-    problem = Problem.of(Grouped.of(training, user_count, item_count), {}, {})
+    problem = Problem.of(Material.of(Dataset(training)))
     solver = problem.solve(plan, np.random.default_rng(seed), sweeps=0)
     seconds = time.perf_counter() - started
     for _ in range(30):
         started = time.perf_counter()
         solver.sweep()
         seconds += time.perf_counter() - started
-        predicted = problem.levels.expected(expit(solver.raw_logits(test)))
+        # One more row, for whoever has no rating to train on.
+        users, items = (
+            np.vstack([side.rows, side.weights[Block.USUAL]])
+            for side in (solver.users, solver.items)
+        )
+        raters, rated = problem.ratings.users[test.users], problem.ratings.items[test.items]
+        logits = raw_logits(plan.recipe.loss, users, raters, items, rated)
+        predicted = problem.levels.expected(expit(logits))
         if (rmse := measures.rmse(predicted, test.values)) <= target:
             return seconds, rmse
     return np.inf, rmse

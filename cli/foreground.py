@@ -27,7 +27,7 @@ def train(
             with stack, suppress(Conflict), database.writing() as transaction:
                 jobs.cancel(transaction, claimed.id)
 
-        work = partial(retrain.run, database, registry, claimed, report, wishes)
+        work = partial(retrain.run, config, database, registry, claimed, report, wishes)
         job = processes.stoppable(work, cancel, status=1)
     if job.error:
         raise UnusableModel(job.error)

@@ -125,7 +125,8 @@ def evaluate(
     if html and not html.parent.is_dir():
         raise InvalidInput(f"--html: there is no folder {html.parent}.")
     with opened() as database:
-        corpus, stored, _ = dataset.read(database, lambda: None)
+        snapshot = dataset.snapshot(database, lambda: None)
+        corpus, stored = snapshot.corpus(database), snapshot.settings
     with output.progress() as report, threadpool_limits(1):
         settings, seeds = stored.changed(wanted), range(seed, seed + repeats)
         evaluation = evaluating.evaluate(corpus, settings, split, share, seeds, report)

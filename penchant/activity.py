@@ -1,6 +1,6 @@
 """Ratings and events as one log, which is what lists learn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +19,10 @@ _COLUMNS = "users", "items", "values", "times", "arrivals", "kinds", "contexts"
 
 def context_of(values: Mapping[str, str]) -> Context:
     return frozenset(f"{name}:{value}".casefold() for name, value in values.items())
+
+
+def _places(keys: Iterable[Hashable]) -> dict[Any, int]:
+    return {key: place for place, key in enumerate(dict.fromkeys(keys))}
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,33 @@ class Log:
         names = ["", *types.distinct]
         return type(self)(**joined, kind_names=names, known_contexts=[NO_CONTEXT, *known])
 
+    @classmethod
+    def joined(cls, logs: Sequence[Self]) -> Self:
+        kinds = _places(name for each in logs for name in each.kind_names)
+        contexts = _places(known for each in logs for known in each.known_contexts)
+
+        def recoded(log: Self) -> Self:
+            own_kinds = np.array([kinds[each] for each in log.kind_names], np.int32)
+            own_contexts = np.array([contexts[each] for each in log.known_contexts], np.int32)
+            return replace(log, kinds=own_kinds[log.kinds], contexts=own_contexts[log.contexts])
+
+        logs = [recoded(each) if len(each.kind_names) > 1 else each for each in logs]
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in logs]) for name in _COLUMNS
+        }
+        return cls(**columns, kind_names=list(kinds), known_contexts=list(contexts))
+
+    def by_user(self) -> Self:
+        """In order of user id."""
+        is_sorted = np.all(self.users[1:] >= self.users[:-1])
+        return self if is_sorted else self.at(np.argsort(self.users, kind="stable"))
+
     def __len__(self) -> int:
         return len(self.values)
 
     def at(self, chosen: Flags | Longs | slice) -> Self:
+        if isinstance(chosen, np.ndarray) and chosen.dtype == np.bool_ and chosen.all():
+            return self
         return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     @property
@@ -85,12 +112,9 @@ class Activity(NamedTuple):
     @classmethod
     def of(cls, logs: Sequence[Log], attributes: Values | None) -> Self:
         """Versions of one user, whose logs are parts of one log or changed copies of it."""
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(each, name) for each in logs]) for name in _COLUMNS
-        }
         starts = np.cumulative_sum([len(each) for each in logs], include_initial=True)
         described = dict.fromkeys(range(len(logs)), attributes) if attributes else {}
-        return cls(starts, replace(logs[0], **joined), described)
+        return cls(starts, Log.joined(logs), described)
 
     @property
     def ratings(self) -> Histories:

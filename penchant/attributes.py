@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
@@ -75,16 +74,6 @@ def type_of(value: Value) -> AttributeType:
 
 def fits(value: Value, expected: AttributeType) -> bool:
     return isinstance(value, str) if expected is AttributeType.TEXT else type_of(value) is expected
-
-
-def without(described: Mapping[int, Values], names: Collection[str]) -> Mapping[int, Values]:
-    """Names match in any letter case."""
-    if not (ignored := {name.casefold() for name in names}):
-        return described
-    return {
-        each: {name: value for name, value in values.items() if name.casefold() not in ignored}
-        for each, values in described.items()
-    }
 
 
 def _is_iso_date(text: str) -> bool:

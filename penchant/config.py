@@ -15,6 +15,7 @@ class Config(BaseSettings):
     home: Path = Path("penchant-data")
     database_url: str | None = None
     redis_url: str | None = None
+    dask_scheduler: str | None = None
     admin_key: SecretStr | None = None
     retrain_every: float = Field(default=3600, ge=0, allow_inf_nan=False)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()

@@ -1,5 +1,6 @@
 """The shapes in which ratings enter and leave the store."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -18,17 +19,17 @@ class IdColumn(NamedTuple):
 
     @classmethod
     def of(cls, ids: Iterable[str]) -> Self:
-        places: dict[str, int] = {}
-        codes = np.array([places.setdefault(each, len(places)) for each in ids], np.int32)
-        return cls(list(places), codes)
+        listed = list(ids)
+        places = dict(zip(dict.fromkeys(listed), itertools.count()))
+        return cls(
+            list(places), np.fromiter(map(places.__getitem__, listed), np.int32, len(listed))
+        )
 
     def spelled_out(self) -> list[str]:
         return [self.distinct[code] for code in self.codes.tolist()]
 
     def at(self, rows: Longs) -> Self:
-        """These rows only, spelling out only the ids that they use."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return type(self)([self.distinct[code] for code in used.tolist()], codes.astype(np.int32))
+        return type(self)(self.distinct, self.codes[rows])
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Ratings:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
     def at(self, chosen: Flags | Longs) -> Self:
         return type(self)(*(column[chosen] for column in vars(self).values()))
@@ -96,7 +101,11 @@ def latest_of_each_pair(users: Ints, items: Ints, times: Longs) -> Longs:
     """Indexes of the ratings that stand, in order of user and item. A tie goes to the later row."""
     pairs = users.astype(np.int64) << 32 | items
     order = np.argsort(pairs)
-    is_last = np.diff(pairs[order], append=-1) != 0
+    ordered, is_last = pairs[order], np.ones(len(pairs), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_last[:-1])
+    del ordered
     if not is_last.all():
-        order = np.lexsort((times, pairs))
-    return np.compress(is_last, order)
+        places = np.flatnonzero(~is_last | np.roll(~is_last, 1))  # of the pairs that repeat
+        rows = order[places]
+        order[places] = rows[np.lexsort((rows, times[rows], pairs[rows]))]
+    return order[is_last]

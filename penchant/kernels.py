@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from penchant.arrays import Floats, Ints, Longs
 
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _PIECES_PER_CORE = 4
 _WORTH_SHARING = 10_000  # ratings and rows
+_BLOCK_ROWS = 2048
 _ROWS_AHEAD = 8
 _CACHE_LINE = 64
 _CACHED_NUMBERS = 2**20  # A smaller table stays in the processor's cache without help.
@@ -89,6 +91,16 @@ def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: ob
     ]
     for piece in pieces:
         piece.result()
+
+
+def in_blocks(work: Callable[..., Result], *tables: NDArray[Any]) -> list[Result]:
+    """`work` on the same few rows of each table at a time, so that its temporaries stay small."""
+
+    def on_block(first: int) -> Result:
+        return work(*(table[first : first + _BLOCK_ROWS] for table in tables))
+
+    firsts = range(0, len(tables[0]), _BLOCK_ROWS)
+    return list((_pool().map if len(firsts) > 1 else map)(on_block, firsts))
 
 
 def side_by_side(first: Callable[[], Result], *others: Callable[[], Result]) -> list[Result]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from penchant import times
-from penchant.arrays import Ints
+from penchant.arrays import Doubles, Ints
 from penchant.feedback import Ratings, latest_of_each_pair
 
 GENRES = ("Comedy", "Drama", "Horror", "Mystery", "Nature", "Romance", "Space", "Western")
@@ -18,14 +18,21 @@ _YEAR = 365 * 86_400
 class Generated:
     ratings: Ratings  # whole stars from 1 to 5; users and items are numbered from 0
     genres: Ints  # by item
+    qualities: Doubles
 
 
 def generate(
-    user_count: int, item_count: int, per_user: int, seed: int = 0, skew: float = 2.5
+    user_count: int,
+    item_count: int,
+    per_user: int,
+    seed: int = 0,
+    skew: float = 2.5,
+    qualities: Doubles | None = None,
 ) -> Generated:
     """About `per_user` ratings each. People choose, and like, the genres that they lean to.
 
-    With a `skew` of 1, all items are equally well known.
+    With a `skew` of 1, all items are equally well known. Given the `qualities` of an earlier
+    result, these are more users of the same items.
     """
     random = np.random.default_rng(seed)
     genres = (np.arange(item_count) % len(GENRES)).astype(np.int32)
@@ -39,10 +46,12 @@ def generate(
     kept = chosen[standing]
     users, items, leaning = users[kept], items[kept], leaning[kept]
 
-    generosity, quality = random.normal(0, 0.3, user_count), random.normal(0, 0.4, item_count)
-    liking = 0.9 * leaning + generosity[users] + quality[items] + random.normal(0, 0.5, len(users))
-    stars = np.clip(np.round(3.2 + liking), 1, 5)
-    return Generated(Ratings(users, items, stars, unix_times[standing] * times.SECOND), genres)
+    generosity = random.normal(0, 0.3, user_count)
+    qualities = random.normal(0, 0.4, item_count) if qualities is None else qualities
+    liking = 0.9 * leaning + generosity[users] + qualities[items]
+    stars = np.clip(np.round(3.2 + (liking + random.normal(0, 0.5, len(users)))), 1, 5)
+    ratings = Ratings(users, items, stars, unix_times[standing] * times.SECOND)
+    return Generated(ratings, genres, qualities)
 
 
 def describe(genres: Ints, seed: int = 0) -> dict[str, Any]:

@@ -103,7 +103,7 @@ class Worker:
     def _run(self, job: jobs.Job) -> None:
         log.info("Job %d: retraining", job.id)
         try:
-            ended = retrain.run(self._database, self._registry, job)
+            ended = retrain.run(self._config, self._database, self._registry, job)
         except jobs.LeaseLost as lost:
             log.info("%s", lost)
         else:

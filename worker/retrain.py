@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from penchant.config import Config
 from penchant.errors import PenchantError, Unavailable
 from penchant.registry import parts
 from penchant.registry.registry import Registry
 from penchant.store import dataset, jobs, versions
 from penchant.store.database import Database
 from penchant.training import fitting, rehearsal, retraining
-from worker import warm_start
+from worker import material, warm_start
 from worker.lease import Lease
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ AS_SET = Wishes()
 
 
 def run(
+    config: Config,
     database: Database,
     registry: Registry,
     job: jobs.Job,
@@ -40,7 +42,7 @@ def run(
     """Run a claimed job, and return it as it ended. Raises `LeaseLost` if it is no longer ours."""
     try:
         with Lease(database, job, watcher) as lease:
-            return _retrain(database, registry, job, lease.report, wishes)
+            return _retrain(config, database, registry, job, lease.report, wishes)
     except (jobs.LeaseLost, Unavailable):
         raise
     except Exception as error:
@@ -52,18 +54,23 @@ def run(
 
 
 def _retrain(
-    database: Database, registry: Registry, job: jobs.Job, report: fitting.Report, wishes: Wishes
+    config: Config,
+    database: Database,
+    registry: Registry,
+    job: jobs.Job,
+    report: fitting.Report,
+    wishes: Wishes,
 ) -> jobs.Job:
     started = time.monotonic()
     report("loading", 0.02)
-    snapshot = dataset.read(database, partial(report, "finishing an import", 0))
-    if not len(rows := snapshot.corpus.log):
+    snapshot = dataset.snapshot(database, partial(report, "finishing an import", 0))
+    if not snapshot.ratings + snapshot.events:
         with database.writing() as transaction:
             return jobs.succeed(transaction, job, None, snapshot.data_changes)
 
     rating_model = wishes.rating_model or snapshot.settings.rating_model
     settings = snapshot.settings.model_copy(update={"rating_model": str(rating_model)})
-    tuned_for, previous = warm_start.tuned_for(snapshot, settings), None
+    tuned_for, previous = warm_start.tuned_for(snapshot, settings), retraining.COLD
     with database.reading() as connection:
         active = next((each for each in versions.kept(connection) if each.active), None)
     if active and not wishes.is_cold:
@@ -72,20 +79,21 @@ def _retrain(
     def report_part(stage: str, done: float) -> None:
         report(stage, 0.1 + 0.85 * done)
 
-    with threadpool_limits(1):  # The kernels already use every core.
-        random = np.random.default_rng(0)
-        trained = retraining.retrain(snapshot.corpus, settings, random, report_part, previous)
+    # The kernels already use every core.
+    with material.opened(config, database, snapshot, report) as read, threadpool_limits(1):
+        random = np.random.default_rng(active.version if previous.lists and active else 0)
+        trained = retraining.retrain(read, settings, random, report_part, previous)
     rehearsal.refuse_if_worse_than_popular(trained.lists.metrics)
     report("publishing", 0.95)
     arrays = parts.take_apart("recommender", trained.lists.recommender)
     if trained.ratings:
         arrays |= parts.take_apart("plan", trained.ratings.plan)
-    manifest, rating_count = registry.save(arrays), len(rows.ratings)
+    manifest = registry.save(arrays)
     # A warm start's metrics still say what its tuning was for.
-    metrics = {"tuned_for": tuned_for} | trained.metrics
+    metrics = {"tuned_for": tuned_for} | trained.metrics | {"last_arrival": snapshot.last_arrival}
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
-        learned = rating_count, len(rows) - rating_count, snapshot.data_changes
+        learned = snapshot.ratings, snapshot.events, snapshot.data_changes
         version = versions.add(transaction, manifest, metrics, *learned)
         finished = jobs.succeed(transaction, job, version, snapshot.data_changes)
         kept = [each.manifest for each in versions.kept(transaction.connection)]

@@ -2,15 +2,11 @@
 
 import asyncio
 
-import numpy as np
-
 from app.live.served import Served
 from app.live.shared_run import SharedRun
-from penchant import attributes
-from penchant.models.vocabulary import Vocabulary
-from penchant.ranking.interests import Meaning
+from penchant.described import Described
+from penchant.models.vocabulary import Encoded
 from penchant.ranking.likeness import Likeness
-from penchant.ranking.recommender import NO_ONE
 from penchant.ranking.signals.attributes import Resemblance
 from penchant.settings import Settings
 from penchant.store import entities
@@ -60,9 +56,7 @@ class UntrainedResemblance:
                 self._resemblance, self._revision = self._resemblance.told_of(found), revision
                 return
             found, revision = entities.revised_items(connection, 0, MOST_ITEMS)
-        described = attributes.without(found, self._settings.ignored_attributes)
-        vocabulary = Vocabulary.learn(described.values())
-        nothing = Meaning.of(self._settings, np.zeros(0)).interests(NO_ONE)
-        self._resemblance = Resemblance.of(described, vocabulary, nothing, np.random.default_rng(0))
+        items = Encoded.of(Described.of(found.items()).without(self._settings.ignored_attributes))
+        self._resemblance = Resemblance.of(items) if items.vocabulary.size else None
         self._revision, self._patched = revision, 0
         self._patches_allowed = len(found) // 10 if len(found) > QUICK_TO_LEARN else 0

@@ -11,6 +11,7 @@ from app.live.shared_run import SharedRun
 from penchant.errors import Unavailable
 from penchant.ranking.facts import Facts
 from penchant.ranking.interests import Meaning
+from penchant.ranking.lesson import Census
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
 from penchant.ranking.signals.popularity import Popularity
@@ -80,10 +81,11 @@ class StandIn:
         opinions = Meaning.of(current, predictor.levels.values).of_ratings(tallies.values)
         strengths = np.append(opinions, [current.event_weights.get(each, 0) for each in types])
         items, repeats = np.append(tallies.items, items), np.append(tallies.repeats, repeats)
+        census = Census.of(items, strengths, repeats)
         signals = {
-            "popularity": Popularity.of(items, strengths, repeats),
+            "popularity": Popularity.of(census),
             "trends": Trending(np.ones(1, np.bool_)),
         }
-        facts = Facts.of_counts(np.bincount(items, repeats * (strengths > 0)).astype(np.float64))
+        facts = Facts.of_counts(census.likings)
         recommender = replace(Recommender.with_usual_weights(predictor, signals), facts=facts)
         return Served(self._database, current, recommender), data_changes, int(repeats.sum())

@@ -67,6 +67,8 @@ def upgrade() -> None:
         sa.Column("payload", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("import_id", "number"),
     )
+    if op.get_bind().dialect.name == "postgresql":  # Compressing takes longer than applying.
+        op.execute("ALTER TABLE import_chunks ALTER payload SET STORAGE EXTERNAL")
     op.create_table(
         "import_overrides",
         sa.Column("arrival", sa.BigInteger(), autoincrement=False, nullable=False),

@@ -15,6 +15,7 @@ from penchant.ranking.predictor import Predictor
 from penchant.settings import Settings
 from penchant.training import lists, retraining
 from penchant.training.fitting import Report, part, stage
+from penchant.training.material import Material
 
 MOST_CHOICES, MOST_RETURNING, MOST_LOW = 6_000, 20_000, 3_000
 FEWEST_CHOICES = 10
@@ -47,7 +48,9 @@ def prepare(corpus: Corpus, settings: Settings, share: float, seed: int, report:
     past = replace(corpus, log=log.at(slice(cut)))
     if not cut or len(log) - cut < FEWEST_CHOICES:
         raise TooLittle(len(log) - cut)
-    trained = retraining.retrain(past, settings, np.random.default_rng(seed), report).lists
+    trained = retraining.retrain(
+        Material.of(past), settings, np.random.default_rng(seed), report
+    ).lists
     replay = Replay(replace(corpus, log=log), settings, trained.recommender.meaning(settings))
     if len(wanted := cut + np.flatnonzero(replay.is_wanted[cut:])) < FEWEST_CHOICES:
         raise TooLittle(len(wanted))
@@ -123,7 +126,9 @@ def _with_ratings_ignored(trial: Trial, report: Report, random: np.random.Genera
     values = np.where(corpus.log.kinds == RATING, settings.scale.highest, corpus.log.values)
     log, blank = replace(corpus.log, values=values), Predictor.blank()
     past = replace(corpus, log=log.at(slice(trial.cut)))
-    recommender = lists.fit(past, settings, blank, lambda _: blank, random, report).recommender
+    recommender = lists.fit(
+        Material.of(past), settings, blank, lambda _: blank, random, report
+    ).recommender
     replay = Replay(replace(corpus, log=log), settings, recommender.meaning(settings))
     rankers = {"": list_measures.ranker(recommender)}
     return list_measures.make_lists(replay, recommender, rankers, trial.low, lambda done: None)[""]

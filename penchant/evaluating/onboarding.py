@@ -16,6 +16,7 @@ from penchant.feedback import Dataset, Ratings
 from penchant.ranking.questions import FEWEST_USERS, choose_questions
 from penchant.settings import TrainingSettings
 from penchant.training import fitting
+from penchant.training.material import Material
 
 LENGTH = 20
 
@@ -59,11 +60,12 @@ def _run(
         )
     is_new = np.isin(ratings.users, newcomers)
     training, later = ratings.at(~is_new), ratings.at(is_new)
-    predictor = fitting.fit(replace(data, ratings=training), settings, random, report).predictor
+    material = Material.of(replace(data, ratings=training))
+    predictor = fitting.fit(material, settings, random, report).predictor
     questions: dict[str, Ints | Longs] = {
         "nothing": training.items[:0],
         "popular": np.argsort(-np.bincount(training.items), kind="stable")[:LENGTH],
-        "penchant": choose_questions(predictor, training, random)[:LENGTH],
+        "penchant": choose_questions(predictor, material.ratings, random)[:LENGTH],
     }
     tested = later.at(~np.isin(later.items, np.concatenate([*questions.values()])))
     if not len(tested):

@@ -11,6 +11,7 @@ from penchant.evaluation import scoring, splits
 from penchant.feedback import Dataset
 from penchant.settings import TrainingSettings
 from penchant.training import fitting
+from penchant.training.material import Material
 
 FEWEST_TESTED = 10
 
@@ -60,7 +61,7 @@ def _run(
             f"There are too few {lack}: one part would have {fewest}, "
             f"and each needs {FEWEST_TESTED}."
         )
-    trained = fitting.fit(replace(data, ratings=training), settings, random, report)
+    trained = fitting.fit(Material.of(replace(data, ratings=training)), settings, random, report)
     report("scoring", 1)
     stored = replace(data, ratings=known)
     scores = {name: scoring.score(trained.predictor, stored, test) for name, test in tests.items()}

@@ -7,8 +7,9 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.feedback import Ratings
 from penchant.kernels import kernel, on_all_cores
-from penchant.models.biases import damped_means
+from penchant.models.biases import damped_means, totals
 from penchant.models.grouping import Grouped, group_by
+from penchant.shards import Shards
 
 NEIGHBOURS = 30
 SHRINKAGE = 100  # A similarity that rests on this many common raters counts half.
@@ -47,10 +48,23 @@ def _clipped(predicted: Doubles, known: Ratings) -> Doubles:
 
 
 def _fit_biases(known: Ratings, wanted: Ratings) -> Callable[[Ratings], Doubles]:
-    (user_count, item_count), overall = _counts(known, wanted), known.values.mean()
-    items = damped_means(known.items, known.values - overall, item_count)
-    users = damped_means(known.users, known.values - overall - items[known.items], user_count)
-    return lambda pairs: overall + users[pairs.users] + items[pairs.items]
+    return fit_biases(Shards.of(known), known.values.mean(), *_counts(known, wanted))
+
+
+def fit_biases(
+    known: Shards[Ratings], overall: float, user_count: int, item_count: int
+) -> Callable[[Ratings], Doubles]:
+    of_items = overall + damped_means(*known.add_up(_item_totals, overall, item_count))
+    of_users = damped_means(*known.add_up(_user_totals, of_items, user_count))
+    return lambda pairs: of_users[pairs.users] + of_items[pairs.items]
+
+
+def _item_totals(ratings: Ratings, overall: float, count: int) -> tuple[Doubles, Doubles]:
+    return totals(ratings.items, ratings.values - overall, count)
+
+
+def _user_totals(ratings: Ratings, of_items: Doubles, count: int) -> tuple[Doubles, Doubles]:
+    return totals(ratings.users, ratings.values - of_items[ratings.items], count)
 
 
 @kernel

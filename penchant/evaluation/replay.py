@@ -1,7 +1,7 @@
 """Playing a log forward, and stopping at some rows to see all as an API process would have."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from penchant.arrays import Flags, Floats, Ints, Longs
 from penchant.attributes import Values
 from penchant.models.grouping import group_by, spans
 from penchant.ranking.interests import Meaning
+from penchant.ranking.nominees import NOBODY
 from penchant.ranking.recommender import Recommender, Scene, Taste
 from penchant.ranking.trends import WINDOW, Trends
 from penchant.settings import Settings
@@ -39,6 +40,7 @@ class Replay:
     corpus: Corpus  # Its log is in order.
     settings: Settings
     meaning: Meaning
+    known: Ints = field(default_factory=NOBODY.copy)  # more items that can be listed from the start
 
     @cached_property
     def strengths(self) -> Floats:
@@ -89,8 +91,9 @@ class Replay:
         To save time, trends may lack up to `lag` of the latest rows.
         """
         log, fed, trends = self.corpus.log, 0, Trends.none()
-        listable = np.zeros(max([log.items.max(), *self.corpus.item_attributes]) + 1, np.bool_)
-        listable[list(self.corpus.item_attributes)] = True
+        known = np.append(self.known, np.fromiter(self.corpus.item_attributes, np.int32))
+        listable = np.zeros(known.max(initial=log.items.max()) + 1, np.bool_)
+        listable[known] = True
         lengths = np.diff(self._by_user[0])[log.users[places]]
         batches = np.cumsum(lengths + _ROWS_AT_ONCE // _STOPS_AT_ONCE) // _ROWS_AT_ONCE
         for some in np.split(places, np.flatnonzero(np.diff(batches)) + 1):

@@ -14,7 +14,7 @@ from penchant.store.transaction import Transaction
 
 # A chunk holds the write lock, so these set how long a live write may have to wait.
 RATINGS_PER_EMBEDDED_CHUNK = 12_000
-RATINGS_PER_SERVER_CHUNK = 3_000
+RATINGS_PER_SERVER_CHUNK = 9_000
 COST_OF_A_NEW_ID = 3  # in ratings
 PREVIEW_ROWS = 5
 

@@ -16,7 +16,7 @@ from penchant.store.database import Database
 from penchant.store.imports import Chunk
 from penchant.store.transaction import Transaction
 
-COST_OF_AN_EVENT = 3  # in ratings
+COST_OF_AN_EVENT = 6  # in ratings
 
 
 def chunks_of(frame: pl.DataFrame, size: int) -> Iterator[Chunk]:

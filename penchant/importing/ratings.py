@@ -36,7 +36,7 @@ class RatingsImport(Import):
         with database.reading() as connection:
             deleted = ids.deleted_among(connection, items.distinct)
         is_deleted = np.array([item in deleted for item in items.distinct], np.bool_)
-        self._standing = standing[~is_deleted[items.codes[standing]]]
+        self._standing = standing[~is_deleted[items.codes[standing]]] if deleted else standing
 
     def preview(self) -> list[dict[str, Any]]:
         first = self._rows.every.at(np.sort(self._standing)[:PREVIEW_ROWS])
@@ -66,9 +66,7 @@ class RatingsImport(Import):
     def _chunks(self) -> Iterator[Chunk]:
         every = self._rows.every
         size = self._chunk_size(len(every.users.distinct) + len(every.items.distinct), len(every))
-        for start in range(0, len(self._standing), size):
-            places = self._standing[start : start + size]
-            yield imports.ratings_chunk(every.at(places), places)
+        yield from imports.ratings_chunks(every, self._standing, size)
         if self.options.zero is Zero.SEEN:
             yield from chunks_of(self._views(), max(size // COST_OF_AN_EVENT, 1))
 

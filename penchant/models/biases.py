@@ -8,10 +8,13 @@ from penchant.arrays import Doubles, Ints, Longs
 DAMPING = 10
 
 
-def damped_means(
-    rows: Ints, residuals: Doubles, row_count: int, repeats: Longs | int = 1
-) -> Doubles:
-    """The mean residual of each row, where each residual counts `repeats` times."""
-    weights = np.broadcast_to(repeats, rows.shape)
-    totals = np.bincount(rows, weights * residuals, row_count)
-    return totals / (np.bincount(rows, weights, row_count) + DAMPING)
+def totals(
+    rows: Ints, residuals: Doubles, row_count: int, repeats: Longs | None = None
+) -> tuple[Doubles, Doubles]:
+    """Each row's sum of residuals and their number, where each counts `repeats` times."""
+    sums = np.bincount(rows, residuals if repeats is None else repeats * residuals, row_count)
+    return sums.astype(np.float64), np.bincount(rows, repeats, row_count).astype(np.float64)
+
+
+def damped_means(sums: Doubles, counts: Doubles) -> Doubles:
+    return sums / (counts + DAMPING)

@@ -1,18 +1,21 @@
 """Attributes as sparse features, and what a model has learned that those add to a vector."""
 
 import re
+from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from penchant import times
-from penchant.arrays import Floats
+from penchant.arrays import Floats, Longs
 from penchant.attributes import AttributeType, Value, Values, type_of
+from penchant.described import Column
 from penchant.models.regression import Features
 
 FEWEST_USES = 3  # A rarer word or value could teach nothing, and might name one person.
@@ -33,14 +36,19 @@ class Encoding:
     tokens: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, values: Sequence[Value]) -> Self:
+    def learn(cls, values: Sequence[Value], repeats: Longs) -> Self:
         if any(_number(value) is None for value in values):
-            uses = Counter(token for value in values for token in _tokens(value))
+            uses: Counter[str] = Counter()
+            for value, count in zip(values, repeats.tolist(), strict=True):
+                for token in _tokens(value):
+                    uses[token] = uses.get(token, 0) + count
             common = (
                 token for token, count in uses.most_common(MOST_TOKENS) if count >= FEWEST_USES
             )
             return cls(tokens={token: place for place, token in enumerate(common)})
-        numbers = np.sort(np.array([_number(value) for value in values], np.float64))
+        numbers = np.sort(
+            np.array([_number(value) for value in values], np.float64).repeat(repeats)
+        )
         distinct, counts = np.unique(numbers, return_counts=True)
         is_common = counts >= FEWEST_USES
         if len(distinct) <= MOST_CODES and counts[is_common].sum() >= 0.9 * len(numbers):
@@ -68,14 +76,29 @@ class Encoding:
         low, high = self.knots[later - 1 : later + 1]
         return {later - 1: (high - number) / (high - low), later: (number - low) / (high - low)}
 
-    def features(self, values_by_row: Mapping[int, Value]) -> Features:
-        entries = (
-            (row, place, weight)
-            for row, value in values_by_row.items()
-            for place, weight in self(value).items()
-        )
-        table = np.fromiter(entries, np.dtype("i4,i4,f4"))
-        return Features.of(table["f0"], table["f1"].copy(), table["f2"], len(self))
+
+class Attribute(NamedTuple):
+    encoding: Encoding
+    features: Features
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        """Its rows are internal ids."""
+        encoding = Encoding.learn(column.values, np.bincount(column.codes))
+        starts, places, weights = array("i", [0]), array("i"), array("f")
+        for encoded in map(encoding, column.values):
+            places.extend(encoded)
+            weights.extend(encoded.values())
+            starts.append(len(places))
+        arrays: Any = np.array(weights), np.array(places), np.array(starts)
+        by_value = sparse.csr_array(arrays, (len(column.values), len(encoding)))
+        table = by_value[column.codes].tocsc()
+        features = table.indptr.astype(np.int64), column.ids[table.indices], table.data
+        return cls(encoding, Features(*features))
+
+
+def features_of(attributes: Mapping[str, Attribute]) -> Features:
+    return Features.joined([attribute.features for attribute in attributes.values()])
 
 
 @dataclass(frozen=True)
@@ -128,5 +151,8 @@ def _tokens(value: Value) -> Iterable[str]:
     if isinstance(value, list):
         return dict.fromkeys(entry.casefold()[:LONGEST_CATEGORY] for entry in value)
     text = str(value).casefold()
-    words = [found[0][:LONGEST_CATEGORY] for found in islice(_WORD.finditer(text), MOST_WORDS)]
-    return dict.fromkeys([*words, text] if len(text) <= LONGEST_CATEGORY else words)
+    if len(text) <= LONGEST_CATEGORY:
+        return dict.fromkeys([*_WORD.findall(text), text])
+    return dict.fromkeys(
+        found[0][:LONGEST_CATEGORY] for found in islice(_WORD.finditer(text), MOST_WORDS)
+    )

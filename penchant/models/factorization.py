@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
-from penchant.kernels import kernel, on_all_cores
-from penchant.models import newton
-from penchant.models.gather import add_rows
+from penchant.kernels import on_all_cores
+from penchant.models import newton, regression
 from penchant.models.layout import Layout, Penalty
 from penchant.models.losses import Loss
 from penchant.models.sides import Block, CountScale, Side, share_of_each
@@ -92,7 +91,9 @@ class Factorization:
         """What is expected of users who rated these items, before looking at the ratings."""
         counts = starts[1:] - starts[:-1]
         means: Floats = self.usual_user + self.count_scale(counts)[:, None] * self.count_weights
-        _add_rated(starts, item_rows, share_of_each(counts), self.rated_weights, means)
+        if len(self.rated_weights):
+            rated = starts, item_rows, share_of_each(counts)
+            on_all_cores(regression.add_sums, *rated, self.rated_weights, means)
         return means
 
     def fold_in(
@@ -128,10 +129,3 @@ class Factorization:
         of_user = np.sum(vectors @ covariance * vectors, axis=1)
         of_item = variances @ (user.parameters[0, :width] ** 2 + covariance.diagonal())
         return np.asarray(np.sqrt(of_user + of_item), np.float32)
-
-
-@kernel
-def _add_rated(starts: Longs, rows: Ints, shares: Floats, weights: Floats, means: Floats) -> None:
-    for user in range(len(means) if len(weights) else 0):
-        own = rows[starts[user] : starts[user + 1]]
-        add_rows(weights, own, np.full(len(own), shares[user]), means[user])

@@ -12,6 +12,12 @@ ZERO = np.float32(0)
 
 
 @kernel
+def zeros(size: int) -> Floats:
+    """Rows that are unpacked from one table instead would make the loops over them scalar."""
+    return np.zeros(size, np.float32)
+
+
+@kernel
 def dot(left: Floats, right: Floats) -> np.float32:
     total = ZERO
     for index in range(len(left)):
@@ -41,6 +47,8 @@ def dots(table: Floats, rows: Ints, vector: Floats, out: Floats) -> None:
 def add_rows(table: Floats, rows: Ints, weights: Floats, total: Floats) -> None:
     """total += weights @ table[rows]"""
     for k in range(0, len(rows), 4):
+        for place in range(k, k + 4):
+            fetch_ahead(table, rows, place)
         a, b, c, d = _four(rows, k)
         p, q, r, s = _four_weights(weights, k, len(rows))
         for f in range(table.shape[1]):

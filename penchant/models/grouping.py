@@ -13,18 +13,30 @@ from penchant.kernels import kernel
 
 
 @kernel
-def group_by(rows: Ints, row_count: int) -> tuple[Longs, Longs]:
-    """A counting sort: row r's ratings are `order[starts[r]:starts[r + 1]]`."""
+def starts_of(rows: Ints, row_count: int) -> Longs:
+    """Where each row's entries would start, were they sorted."""
     starts = np.zeros(row_count + 1, np.int64)
     for row in rows:
         starts[row + 1] += 1
-    starts = np.cumsum(starts)
+    return np.cumsum(starts)
+
+
+@kernel
+def group_by(rows: Ints, row_count: int) -> tuple[Longs, Longs]:
+    """A counting sort: row r's ratings are `order[starts[r]:starts[r + 1]]`."""
+    starts = starts_of(rows, row_count)
     free = starts.copy()
     order = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
         order[free[rows[index]]] = index
         free[rows[index]] += 1
     return starts, order
+
+
+def runs(ids: Ints) -> tuple[Ints, Longs]:
+    """Of ids that lie together: each one, and where it starts."""
+    starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[: len(ids)])
+    return ids[starts], np.append(starts, len(ids))
 
 
 def spans(firsts: Longs, ends: Longs) -> tuple[Longs, Longs]:
@@ -49,9 +61,14 @@ class Rows:
     @classmethod
     def of(cls, ids: Ints) -> tuple[Self, Ints]:
         """Also each given id's row."""
-        is_present = np.append(np.bincount(ids) > 0, False)
-        by_id = np.where(is_present, np.cumsum(is_present) - 1, is_present.sum()).astype(np.int32)
-        return cls(np.flatnonzero(is_present).astype(np.int32), by_id), by_id[ids]
+        rows = cls.in_order(np.flatnonzero(np.bincount(ids)))
+        return rows, rows[ids]
+
+    @classmethod
+    def in_order(cls, ids: Ints | Longs) -> Self:
+        by_id = np.full(ids.max(initial=-1) + 2, len(ids), np.int32)
+        by_id[ids] = np.arange(len(ids))
+        return cls(ids.astype(np.int32), by_id)
 
     def __getitem__(self, ids: Ints) -> Ints:
         return self.by_id.take(ids, mode="clip")

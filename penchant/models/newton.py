@@ -10,7 +10,7 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models import losses
-from penchant.models.gather import ZERO, add_derivatives, add_rows, dot, dots
+from penchant.models.gather import ZERO, add_derivatives, add_rows, dot, dots, zeros
 
 CONJUGATE_GRADIENT_ITERATIONS = 3
 NEGLIGIBLE = np.float32(1e-12)
@@ -65,12 +65,13 @@ def derive_user(
 ) -> tuple[Floats, Floats]:
     """The loss's gradient and its Hessian's diagonal. Fills in `hessian` and each rating's sums."""
     width = item_vectors.shape[1]
-    gradient, diagonal = np.zeros((2, len(user)), np.float32)
-    scores, margins, own_slopes = np.empty((3, len(items)), np.float32)
+    gradient, diagonal = zeros(len(user)), zeros(len(user))
+    scores, margins, own_slopes = zeros(len(items)), zeros(len(items)), zeros(len(items))
     dots(item_vectors, items, user, scores)
-    slopes.fill(0)
-    curvatures.fill(0)
-    for r, own_curvatures in enumerate(hessian.curvatures):
+    for k in range(len(items)):
+        slopes[k] = curvatures[k] = 0
+    for r in range(len(hessian.curvatures)):
+        own_curvatures = hessian.curvatures[r]
         for k in range(len(items)):
             margins[k] = scores[k] - user[width + r]
         losses.derive(loss, r, positions, margins, own_slopes, own_curvatures)
@@ -99,10 +100,10 @@ def hessian_product(
     width, product = item_vectors.shape[1], np.empty_like(direction)
     for f in range(len(direction)):
         product[f] = hessian.penalties[f] * direction[f]
-    score_changes, slope_changes = np.zeros((2, len(items)), np.float32)
+    score_changes, slope_changes = zeros(len(items)), zeros(len(items))
     dots(item_vectors, items, direction, score_changes)
-    for r, curvatures in enumerate(hessian.curvatures):
-        total, moved = ZERO, direction[width + r]
+    for r in range(len(hessian.curvatures)):
+        curvatures, total, moved = hessian.curvatures[r], ZERO, direction[width + r]
         for k in range(len(items)):
             change = curvatures[k] * (score_changes[k] - moved)
             slope_changes[k] += change
@@ -140,7 +141,7 @@ def step_users(
     """
     threshold_count = users.shape[1] - item_vectors.shape[1]
     gap_count = max(threshold_count - 1, 0) if loss == losses.PROPORTIONAL_ODDS else 0
-    direction, held = np.empty((2, users.shape[1]), np.float32)
+    direction, held = zeros(users.shape[1]), zeros(users.shape[1])
     for row in range(first, last):
         own, user = slice(starts[row], starts[row + 1]), users[row]
         rated, slopes, curvatures = items[own], by_rating[0][own], by_rating[1][own]

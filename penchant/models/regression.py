@@ -1,6 +1,6 @@
-"""Ridge regression of users' or items' vectors on sparse features, one feature at a time."""
+"""Ridge regression of users' or items' vectors on sparse features, a feature or a row at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -9,12 +9,12 @@ import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import fetch_ahead, kernel, side_by_side
-from penchant.models.grouping import group_by
+from penchant.models.gather import add_rows
+from penchant.models.grouping import group_by, starts_among
 from penchant.models.layout import FIXED
 
 _NO_NOISE = np.zeros((0, 0), np.float32)
 _COLUMNS_PER_CORE = 32
-_WORTH_SHARING = 20  # values for each row; sharing copies the rows
 
 
 class Features(NamedTuple):
@@ -43,27 +43,91 @@ class Features(NamedTuple):
         values = np.concatenate([np.zeros(0, np.float32), *(part.values for part in parts)])
         return cls(np.cumsum(sizes), rows, values)
 
+    def renumbered(self, new_rows: Ints, row_count: int) -> Self:
+        """`new_rows` has one for each entry. Those beyond `row_count` are dropped."""
+        is_kept = new_rows < row_count
+        return type(self)(
+            starts_among(self.starts, is_kept), new_rows[is_kept], self.values[is_kept]
+        )
+
     @property
     def feature_count(self) -> int:
         return len(self.starts) - 1
 
 
 def descend(
-    features: Features, precisions: Floats, ridge: Floats, weights: Floats, residuals: Floats
+    features: Features, ridge: Floats, precisions: Floats, weights: Floats, residuals: Floats
 ) -> None:
-    """`refit` with no noise. Columns are independent, so cores can take some each."""
-    width = weights.shape[1]
+    """`refit` with no noise."""
+    refit(*features, precisions, ridge, _NO_NOISE, weights, residuals)
+
+
+def by_columns(work: Callable[..., None], read: Sequence[Floats], moved: Sequence[Floats]) -> None:
+    """`work(*read, *moved)`. Columns are independent, so cores can take some each."""
+    width = moved[0].shape[1]
     cuts = [*range(0, width - _COLUMNS_PER_CORE + 1, _COLUMNS_PER_CORE), width]
-    if len(cuts) < 3 or len(features.values) < _WORTH_SHARING * len(residuals):
-        refit(*features, precisions, ridge, _NO_NOISE, weights, residuals)
+    if len(cuts) < 3:
+        work(*read, *moved)
         return
 
     def on_columns(own: slice) -> None:
-        tables = weights[:, own].copy(), residuals[:, own].copy()
-        refit(*features, precisions[:, own].copy(), ridge[own], _NO_NOISE, *tables)
-        weights[:, own], residuals[:, own] = tables
+        parts = [table[..., own].copy() for table in (*read, *moved)]
+        work(*parts)
+        for table, part in zip(moved, parts[len(read) :], strict=True):
+            table[:, own] = part
 
     side_by_side(*(partial(on_columns, slice(*ends)) for ends in pairwise(cuts)))
+
+
+@kernel
+def add_sums(
+    first: int,
+    last: int,
+    starts: Longs,
+    features: Ints,
+    shares: Floats,
+    weights: Floats,
+    totals: Floats,
+) -> None:
+    """totals += features @ weights, where a row's features all have the value of its share."""
+    for row in range(first, last):
+        own = features[starts[row] : starts[row + 1]]
+        add_rows(weights, own, np.full(len(own), shares[row]), totals[row])
+
+
+@kernel
+def ascend_duals(
+    starts: Longs,
+    features: Ints,
+    shares: Floats,
+    precisions: Floats,
+    residuals: Floats,
+    duals: Floats,
+    ridge: Floats,
+    host_count: int,
+    changes: Floats,
+) -> None:
+    """One pass of dual coordinate ascent on the objective of `refit`, for such features.
+
+    The weights are features' @ duals, and at the optimum  ridge * dual = precision * residual.
+    `changes` gains what the weights do, times `host_count`, as if all hosts moved alike.
+    """
+    step, hosts = np.empty(len(ridge), np.float32), np.float32(host_count)
+    for row in range(len(starts) - 1):
+        own = features[starts[row] : starts[row + 1]]
+        step.fill(0)
+        for k in range(len(own)):
+            fetch_ahead(changes, features, starts[row] + k)
+            for f in range(len(step)):
+                step[f] += changes[np.uint32(own[k]), f]
+        for f in range(len(step)):
+            left, slack = residuals[row, f] - shares[row] * step[f], ridge[f] / precisions[row, f]
+            moved = (left - slack * duals[row, f]) / (slack + hosts) * (ridge[f] < FIXED)
+            duals[row, f] += moved
+            step[f] = hosts * shares[row] * moved
+        for k in range(len(own)):
+            for f in range(len(step)):
+                changes[np.uint32(own[k]), f] += step[f]
 
 
 @kernel

@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Floats, Longs
 from penchant.models import regression
-from penchant.models.grouping import Grouped
 from penchant.models.regression import Features
 
 
@@ -45,19 +44,8 @@ def share_of_each(counts: Longs) -> Floats:
     return np.maximum(counts, 1, dtype=np.float32) ** np.float32(-0.5)
 
 
-def rated_at_all(grouped: Grouped) -> tuple[dict[Block, Features], dict[Block, Features]]:
-    """The users' features, and the items'."""
-
-    def blocks(counts: Longs, starts: Longs, rows: Ints) -> dict[Block, Features]:
-        return {
-            Block.COUNT: Features.dense(CountScale.of(counts)(counts)[None]),
-            Block.RATED: Features(starts, rows, share_of_each(counts)[rows]),
-        }
-
-    return (
-        blocks(grouped.user_counts, grouped.item_starts, grouped.raters),
-        blocks(grouped.item_counts, grouped.user_starts, grouped.ratings.items),
-    )
+def count_features(counts: Longs) -> dict[Block, Features]:
+    return {Block.COUNT: Features.dense(CountScale.of(counts)(counts)[None])}
 
 
 @dataclass
@@ -67,22 +55,29 @@ class Side:
     means: Floats
     features: dict[Block, Features]
     weights: dict[Block, Floats]
+    duals: Floats  # by row, if its RATED weights are fitted through them
 
     @classmethod
     def blank(cls, counts: Longs, usual: Floats) -> Self:
         everyone = Features.dense(np.ones((1, len(counts)), np.float32))
         rows, weights = np.tile(usual, (len(counts), 1)), usual[None].copy()
-        return cls(counts, rows, rows.copy(), {Block.USUAL: everyone}, {Block.USUAL: weights})
+        blocks = {Block.USUAL: everyone}, {Block.USUAL: weights}
+        return cls(counts, rows, rows.copy(), *blocks, weights[:0])
 
     def add(self, blocks: dict[Block, Features]) -> None:
         for block, features in blocks.items():
             self.features[block] = features
             self.weights[block] = np.zeros((features.feature_count, self.rows.shape[1]), np.float32)
 
+    def add_rated(self, other_count: int) -> None:
+        """These features are the ratings themselves, so they stay in their shards."""
+        self.add(count_features(self.counts))
+        self.weights[Block.RATED] = np.zeros((other_count, self.rows.shape[1]), np.float32)
+
     def copy(self) -> Self:
         weights = {block: each.copy() for block, each in self.weights.items()}
         moving = self.rows.copy(), self.means.copy()
-        return type(self)(self.counts, *moving, self.features.copy(), weights)
+        return type(self)(self.counts, *moving, self.features.copy(), weights, self.duals.copy())
 
     def regress(
         self,
@@ -102,5 +97,5 @@ class Side:
                 noise = random.standard_normal(weights.shape, np.float32)
                 regression.refit(*features, precisions, ridge, noise, weights, residuals)
             else:
-                regression.descend(features, precisions, ridge, weights, residuals)
+                regression.descend(features, ridge, precisions, weights, residuals)
         self.means -= residuals

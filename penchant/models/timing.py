@@ -7,7 +7,7 @@ What holds at all times is taken out first: that is a matter for the bias.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,32 @@ def next_visit(after: int) -> int:
     return after + DAY
 
 
+def knots_among(times: Longs) -> Longs:
+    """Of these times, or of other knots. There are none if nothing has a time."""
+    knots: Longs = times[times != UNTIMED]
+    if len(knots):
+        knots = np.quantile(knots, np.linspace(0, 1, DRIFT_KNOTS), method="nearest")
+    return np.unique(knots)
+
+
+class Residuals(NamedTuple):
+    """Sums over the timed ratings of some folded-in users."""
+
+    ratings: int
+    curvature: float
+    by_knot: Floats  # minus the slopes, and the curvatures, by item and knot
+
+    @classmethod
+    def of(cls, users: Users, item_count: int, knots: Longs) -> Self:
+        is_timed = users.times != UNTIMED
+        slopes, curvatures = (each[is_timed] for each in users.derivatives)
+        rows, times = users.item_rows[is_timed], users.times[is_timed]
+        sums = np.zeros((2, item_count, len(knots)), np.float32)
+        for total, values in zip(sums, (-slopes, curvatures), strict=True):
+            _share_between_knots(rows, times, values, knots, total)
+        return cls(len(times), float(curvatures.sum(dtype=np.float64)), sums)
+
+
 @dataclass(frozen=True)
 class Timing:
     weights: Floats  # of each effect, on the logits
@@ -43,20 +69,11 @@ class Timing:
         return cls(np.zeros(EFFECT_COUNT, np.float32), 1.0, np.zeros(0, np.int64), nothing)
 
     @classmethod
-    def of(cls, everyone: Users, item_count: int, weights: Floats) -> Self:
-        is_timed = everyone.times != UNTIMED
-        if not is_timed.any():
-            return cls.none()
-        slopes, curvatures = everyone.derivatives[:, is_timed]
-        times, typical = everyone.times[is_timed], float(curvatures.mean()) + 1e-6
+    def of(cls, residuals: Residuals, knots: Longs, weights: Floats) -> Self:
+        typical, sums = residuals.curvature / max(residuals.ratings, 1) + 1e-6, residuals.by_knot
         timing = replace(cls.none(), weights=weights, damping=USER_DAMPING * typical)
         if not weights[EFFECTS["item_drift"]].any():
             return timing
-
-        knots = np.unique(np.quantile(times, np.linspace(0, 1, DRIFT_KNOTS), method="nearest"))
-        sums = np.zeros((2, item_count, len(knots)), np.float32)
-        for total, values in zip(sums, (-slopes, curvatures), strict=True):
-            _share_between_knots(everyone.item_rows[is_timed], times, values, knots, total)
         sums[0] -= sums[1] * sums[0].sum(1, keepdims=True) / (sums[1].sum(1, keepdims=True) + 1e-9)
         of_all_items = sums[0].sum(0) / (sums[1].sum(0) + ITEM_DAMPING * typical)
         drifts = (sums[0] - of_all_items * sums[1]) / (sums[1] + ITEM_DAMPING * typical)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from penchant.activity import Baskets
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.models.links import Links
-from penchant.ranking.nearness import nearest
+from penchant.ranking.lesson import Lesson
+from penchant.ranking.nearness import Entries, nearest
 from penchant.ranking.nominees import NOBODY
 from penchant.ranking.questions import choose_questions
-from penchant.ranking.signal import Lesson
+from penchant.shards import Shards
 from penchant.times import UNTIMED
 
 FAMOUS_SHARE = 0.5  # of all interests
@@ -29,21 +31,19 @@ class Facts:
     @classmethod
     def of_counts(cls, counts: Doubles) -> Self:
         ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-        return cls(np.append(counts, 0).astype(np.float32), ranked, _NO_LINKS, NOBODY)
+        return cls(counts.astype(np.float32), ranked, _NO_LINKS, NOBODY)
 
     @classmethod
     def none(cls) -> Self:
-        return cls.of_counts(np.zeros(0))
+        return cls.of_counts(np.zeros(1))
 
     @classmethod
-    def fit(cls, lesson: Lesson, baskets: Baskets) -> Self:
-        interests, items = lesson.interests, baskets.items
-        counted = cls.of_counts(np.bincount(interests.items, interests.strengths > 0))  # type: ignore[arg-type]
-        unordered = np.full(len(items), UNTIMED), np.ones(len(items), np.float32)
+    def fit(cls, lesson: Lesson, baskets: Shards[Baskets]) -> Self:
+        ratings = lesson.logs.view(attrgetter("ratings"))
         return replace(
-            counted,
-            bought_with=nearest(*baskets, *unordered, lesson.random),
-            questions=choose_questions(lesson.predictor, lesson.corpus.log.ratings, lesson.random),
+            cls.of_counts(lesson.census.likings),
+            bought_with=nearest(baskets.keep(_unordered), lesson.random),
+            questions=choose_questions(lesson.predictor, ratings, lesson.random),
         )
 
     @cached_property
@@ -60,3 +60,8 @@ class Facts:
         """From 0 for an item that nobody took to, up to 1."""
         most = self.counts[self.ranked[:1]].sum()
         return np.log1p(self.counts.take(items, mode="clip")) / np.log(2 + most)  # type: ignore[no-any-return]
+
+
+def _unordered(baskets: Baskets) -> Entries:
+    count = len(baskets.items)
+    return Entries(*baskets, np.full(count, UNTIMED), np.ones(count, np.float32))

@@ -8,6 +8,7 @@ import numpy as np
 from penchant.activity import RATING, Activity, Log
 from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.kernels import kernel
+from penchant.models.grouping import runs
 from penchant.settings import Settings
 from penchant.times import UNTIMED
 
@@ -47,6 +48,10 @@ class Meaning:
             weights = np.array([self.event_weights.get(name, 0) for name in log.kind_names])
             np.copyto(strengths, weights[log.kinds] * (log.values > 0), where=log.kinds != RATING)
         return strengths
+
+    def interests_in(self, log: Log) -> "Interests":
+        """Each user's rows must lie together."""
+        return self.interests(Activity(runs(log.users)[1], log, {}))
 
     def interests(self, activity: Activity) -> "Interests":
         log, names = activity.log, activity.log.kind_names

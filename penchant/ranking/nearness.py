@@ -1,44 +1,78 @@
 """Links between items that stand near one another in histories, or in baskets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from penchant.arrays import Floats, Ints, Longs
+from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.kernels import kernel, on_all_cores
+from penchant.models.chance import new_seed
 from penchant.models.fading import BEAT
-from penchant.models.grouping import group_by, starts_among
+from penchant.models.grouping import group_by
 from penchant.models.links import Links
 from penchant.ranking.nominees import take_best
+from penchant.shards import Held, Shards
 from penchant.times import UNTIMED
 
 REACH = 20  # steps of a history, either way
 GAP_POWER = -0.4
 BACKWARD = 0.7
-PAUSE_POWER = -0.5
 MOST_NEIGHBOURS = 50
+RUNNERS_UP = 14  # They are carried from shard to shard too, since they may yet overtake.
+
+_NEARNESS = np.arange(1, REACH + 1) ** GAP_POWER
+_BY_OFFSET = np.r_[BACKWARD * _NEARNESS[::-1], 0, _NEARNESS].astype(np.float32)
+_UNORDERED = np.float32(_NEARNESS.mean())
 
 
-def nearest(
-    users: Ints, items: Ints, times: Longs, strengths: Floats, random: np.random.Generator
-) -> Links:
-    """Each user's entries lie together, oldest first."""
-    entries = users, items, times, strengths
-    # Untimed entries have no order, so chance picks who stands near whom.
-    ranks = np.where(times == UNTIMED, random.random(len(items)), 1)
-    if ranks.min(initial=1) < 1:
-        order = np.lexsort((ranks, users))
-        entries = users[order], items[order], times[order], strengths[order]
-    starts, by_item = group_by(entries[1], items.max(initial=0) + 1)
-    found = np.zeros((len(starts) - 1, MOST_NEIGHBOURS), np.int32)
-    weights = np.zeros(found.shape, np.float32)
-    roots = np.sqrt(np.bincount(items, strengths), dtype=np.float32)
-    on_all_cores(_find, starts, by_item, *entries, roots, found, weights)
-    is_link = (weights > 0).ravel()
-    link_starts = starts_among(MOST_NEIGHBOURS * np.arange(len(starts)), is_link)
-    return Links(link_starts, found.ravel()[is_link], weights.ravel()[is_link])
+class Entries(NamedTuple):
+    """Each user's lie together, oldest first."""
+
+    users: Ints
+    items: Ints
+    times: Longs
+    strengths: Floats
+
+
+class _Best(NamedTuple):
+    """A row for each item, best first. A short one ends in weights of 0."""
+
+    neighbours: Ints
+    weights: Floats
+
+
+def nearest(entries: Shards[Entries], random: np.random.Generator) -> Links:
+    """weight = sum over meetings of (steps apart) ^ power, over the roots of both popularities"""
+    roots = np.sqrt(entries.add_up(_popularities), dtype=np.float32)
+    best, *of_other_hosts = entries.run(_search, roots, new_seed(random))
+    for other in of_other_hosts:
+        on_all_cores(_merge, np.arange(len(roots) + 1), *other, *best)
+    neighbours, weights = best.neighbours[:, :MOST_NEIGHBOURS], best.weights[:, :MOST_NEIGHBOURS]
+    is_link = weights > 0
+    starts = np.cumulative_sum(np.count_nonzero(is_link, axis=1), include_initial=True)
+    return Links(starts, neighbours[is_link], weights[is_link])
+
+
+def _popularities(entries: Entries) -> Doubles:
+    return np.bincount(entries.items, entries.strengths, 1).astype(np.float64)
+
+
+def _search(held: Held[Entries], roots: Floats, seed: int) -> _Best:
+    shape, random = (len(roots), MOST_NEIGHBOURS + RUNNERS_UP), np.random.default_rng(seed)
+    best = _Best(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+    for users, items, times, strengths in held:
+        if (times == UNTIMED).any():  # They have no order, so chance picks who stands near whom.
+            order = np.lexsort((np.where(times == UNTIMED, random.random(len(items)), 1), users))
+            items, times, strengths = items[order], times[order], strengths[order]
+        shares = strengths / roots[items]
+        on_all_cores(
+            _add_meetings, *group_by(items, len(roots)), users, items, times, shares, *best
+        )
+    return best
 
 
 @kernel
-def _find(
+def _add_meetings(
     first: int,
     last: int,
     starts: Longs,
@@ -46,33 +80,78 @@ def _find(
     users: Ints,
     items: Ints,
     times: Longs,
-    strengths: Floats,
-    roots: Floats,
-    found: Ints,
+    shares: Floats,
+    neighbours: Ints,
     weights: Floats,
 ) -> None:
-    """weight = sum over meetings of (steps apart) ^ power, over the roots of both popularities"""
-    sums, met = np.zeros(len(roots), np.float32), np.empty(len(roots), np.int32)
-    nearness = np.arange(1, REACH + 1) ** GAP_POWER
-    is_free = np.ones(len(roots), np.bool_)
+    sums, met, is_free = _scratch(len(weights))
+    gains = np.empty(len(_BY_OFFSET), np.float32)
     for item in range(first, last):
-        count = 0
+        if starts[item] == starts[item + 1]:
+            continue
+        count = _add(neighbours[item], weights[item], sums, met, 0)
         for own in by_item[starts[item] : starts[item + 1]]:
-            for other in range(max(own - REACH, 0), min(own + REACH + 1, len(items))):
-                if other == own or users[other] != users[own]:
-                    continue
-                weight = nearness[abs(other - own) - 1] * (BACKWARD if other < own else 1)
-                if times[own] == UNTIMED or times[other] == UNTIMED:
-                    weight = nearness.mean()
-                elif times[own] != times[other]:
-                    weight *= (1 + np.log1p(abs(times[own] - times[other]) / BEAT)) ** PAUSE_POWER
-                if sums[items[other]] == 0:
-                    met[count] = items[other]
-                    count += 1
-                sums[items[other]] += weight * strengths[own] * strengths[other] + 1e-20
-        scores = sums[met[:count]] / (roots[met[:count]] * roots[item])
-        for place, other in enumerate(take_best(scores, met[:count], is_free, found.shape[1])):
-            found[item, place], is_free[other] = other, True
-            weights[item, place] = sums[other] / (roots[other] * roots[item])
-        for other in met[:count]:
-            sums[other] = 0
+            low, high = max(own - REACH, 0), min(own + REACH + 1, len(items))
+            near = users[low:high], times[low:high], shares[low:high]
+            _weigh(own - low, *near, _BY_OFFSET[REACH - (own - low) :], gains)
+            count = _add(items[low:high], gains, sums, met, count)
+        _keep_best(sums, met[:count], is_free, neighbours[item], weights[item])
+
+
+@kernel
+def _weigh(
+    own: int, users: Ints, times: Longs, shares: Floats, nearness: Floats, gains: Floats
+) -> None:
+    """A pause lowers a meeting's weight by the root of 1 + log(1 + pause in beats)."""
+    user, time, share, one = users[own], times[own], shares[own], np.float32(1)
+    for k in range(len(users)):
+        gains[k] = one + np.float32(abs(times[k] - time)) * np.float32(1 / BEAT)
+    bits = gains.view(np.int32)
+    for k in range(len(users)):
+        # A float's bits are nearly its logarithm, and unlike a call to log this vectorises.
+        log = np.float32(bits[k] - 0x3F800000) * np.float32(np.log(2) / 2**23)
+        is_timed = (time != UNTIMED) & (times[k] != UNTIMED)
+        weight = nearness[k] / np.sqrt(one + log) if is_timed else _UNORDERED
+        gains[k] = weight * share * shares[k] if (users[k] == user) & (k != own) else np.float32(0)
+
+
+@kernel
+def _merge(
+    first: int,
+    last: int,
+    starts: Longs,
+    more_neighbours: Ints,
+    more_weights: Floats,
+    neighbours: Ints,
+    weights: Floats,
+) -> None:
+    sums, met, is_free = _scratch(len(weights))
+    for item in range(first, last):
+        count = _add(neighbours[item], weights[item], sums, met, 0)
+        count = _add(more_neighbours[item], more_weights[item], sums, met, count)
+        _keep_best(sums, met[:count], is_free, neighbours[item], weights[item])
+
+
+@kernel
+def _scratch(size: int) -> tuple[Floats, Ints, Flags]:
+    return np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.ones(size, np.bool_)
+
+
+@kernel
+def _add(items: Ints, gains: Floats, sums: Floats, met: Ints, count: int) -> int:
+    """Returns how many items have been met."""
+    for k in range(len(items)):
+        item = np.uint32(items[k])
+        met[np.uint32(count)] = item
+        count += (sums[item] == 0) & (gains[k] > 0)
+        sums[item] += gains[k]
+    return count
+
+
+@kernel
+def _keep_best(sums: Floats, met: Ints, is_free: Flags, neighbours: Ints, weights: Floats) -> None:
+    """It leaves the scratch as it was at first."""
+    for place, other in enumerate(take_best(sums[met], met, is_free, len(weights))):
+        neighbours[place], weights[place], is_free[other] = other, sums[other], True
+    for other in met:
+        sums[other] = 0

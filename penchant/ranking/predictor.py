@@ -9,7 +9,7 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.attributes import Values
 from penchant.feedback import Histories, Tallies
-from penchant.models.biases import damped_means
+from penchant.models.biases import damped_means, totals
 from penchant.models.factorization import Users
 from penchant.models.grouping import Rows
 from penchant.models.levels import Levels
@@ -45,9 +45,8 @@ class Predictor:
         levels = Levels.of(distinct, counts)
         residuals = values - np.average(values, weights=repeats)
         spread = max(np.sqrt(np.average(residuals**2, weights=repeats)), 1e-6)
-        biases = damped_means(
-            own_rows, LOGISTIC_SPREAD * residuals / spread, len(rows.ids), repeats
-        )
+        scaled = LOGISTIC_SPREAD * residuals / spread
+        biases = damped_means(*totals(own_rows, scaled, len(rows.ids), repeats))
         model = RatingModel.of_biases(levels, levels.thresholds(distinct, counts), biases)
         return cls.build(model, rows)
 

@@ -15,11 +15,12 @@ from penchant.models.factorization import Users
 from penchant.ranking import blend
 from penchant.ranking.facts import Facts
 from penchant.ranking.interests import Meaning
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.likeness import Likeness
 from penchant.ranking.nominees import NOBODY, all_but
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.selection import PLAIN, Picked, Shape, select
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal, usual_weights
+from penchant.ranking.signal import Ask, Feature, People, Signal, usual_weights
 from penchant.ranking.signals import NAMES
 from penchant.ranking.trends import Trends
 from penchant.settings import Settings
@@ -97,6 +98,13 @@ class Recommender:
         usual = usual_weights([each for signal in signals.values() for each in signal.FEATURES])
         weights = np.tile(usual, (len(blend.SITUATIONS), 1))
         return cls(predictor, signals, weights)
+
+    def weighed_like(self, other: Self) -> Self:
+        """For the signals that both have."""
+        weights = self.weights.copy()
+        for name in self.columns.keys() & other.columns:
+            weights[:, self.columns[name]] = other.weights[:, other.columns[name]]
+        return replace(self, weights=weights)
 
     @property
     def features(self) -> list[Feature]:

@@ -8,7 +8,7 @@ import importlib
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from penchant.activity import Context, Corpus
+from penchant.activity import Context
 from penchant.arrays import Flags, Floats, Ints
 from penchant.attributes import Values
 from penchant.models.factorization import Users
@@ -24,6 +24,7 @@ from penchant.models.fading import vivid
 from penchant.models.grouping import starts_among
 from penchant.models.links import Totals, merits
 from penchant.ranking.interests import Interests, Meaning
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import NOBODY, take_best
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.trends import Trends
@@ -42,19 +43,6 @@ class Feature(NamedTuple):
 
 def usual_weights(features: Sequence[Feature]) -> Floats:
     return np.array([feature.usual for feature in features], np.float32)
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What a signal is fitted to. Items and users go by their internal ids."""
-
-    corpus: Corpus
-    interests: Interests  # everyone's, by user id
-    meaning: Meaning
-    predictor: Predictor
-    effort: float
-    random: np.random.Generator
-    report: Callable[[float], None]
 
 
 @dataclass(frozen=True)

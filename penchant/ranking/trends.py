@@ -7,9 +7,10 @@ they repeat themselves. Age is measured in interests, so trends keep the pace of
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
@@ -26,9 +27,11 @@ _LEADING = (HALF_LIVES**-0.7).astype(np.float32)
 
 
 class Counts(NamedTuple):
-    by_item: (
-        Floats  # Likings for each half-life, then dislikes for the last. Later ids have no row.
-    )
+    """The window's items have rows of their own, so its cost does not grow with the catalogue."""
+
+    rows: NDArray[np.uint16]  # by item id. Row 0 is for all other items, and so is the last id.
+    items: Ints  # by row
+    by_row: Floats  # likings for each half-life, then dislikes for the last
     leaders: Ints  # the items that trend most, first to last
 
 
@@ -64,15 +67,16 @@ class Trends:
 
     @cached_property
     def counts(self) -> Counts:
-        by_item, items, scores = _count(self.entries, _FADING, _LEADING)
-        return Counts(by_item, take_best(scores, items, np.ones(len(by_item), np.bool_), LEADERS))
+        return Counts(*_count(self.entries, _FADING, _LEADING))
 
     @cached_property
     def heat(self) -> Heat:
-        items = np.flatnonzero(self.counts.by_item[:, -2]).astype(np.int32)
-        likings, dislikes = np.hsplit(self.counts.by_item[items], [-1])
+        _, items, by_row, _ = self.counts
+        rows = np.flatnonzero(by_row[:, -2])
+        rows = rows[np.argsort(items[rows])]
+        likings, dislikes = np.hsplit(by_row[rows], [-1])
         approval = likings[:, -1] / (likings[:, -1] + dislikes[:, 0])
-        return Heat(items, likings @ (_LEADING / _LEADING[-1]) * approval)
+        return Heat(items[rows], likings @ (_LEADING / _LEADING[-1]) * approval)
 
 
 @kernel
@@ -115,25 +119,27 @@ def _holds(ordered: Longs, value: int) -> bool:
 
 
 @kernel
-def _count(entries: Longs, fading: Floats, leading: Floats) -> tuple[Floats, Ints, Floats]:
-    """The strongest entry counts as 1. Also returns the items of late, and how much each trends."""
+def _count(entries: Longs, fading: Floats, leading: Floats) -> tuple[Any, Ints, Floats, Ints]:
+    """The fields of `Counts`. The strongest entry counts as 1."""
     last_item, strongest = 0, 1
     for age in range(len(entries)):
         last_item = max(last_item, entries[age, ITEM])
         strongest = max(strongest, abs(entries[age, STRENGTH]))
-    by_item = np.zeros((last_item + 1, len(HALF_LIVES) + 1), np.float32)
-    items, distinct, unit = np.empty(OF_LATE + 1, np.int32), 0, np.float32(1 / strongest)
+    rows, items = np.zeros(last_item + 2, np.uint16), np.zeros(len(entries) + 2, np.int32)
+    by_row = np.zeros((len(entries) + 1, len(HALF_LIVES) + 1), np.float32)
+    count, of_late, unit = 1, 1, np.float32(1 / strongest)
     for age in range(len(entries)):
         item, weight = np.uint32(entries[age, ITEM]), unit * np.float32(entries[age, STRENGTH])
-        liking = max(weight, np.float32(0))
-        if age < OF_LATE:
-            items[distinct] = item
-            distinct += (by_item[item, -2] == 0) & (liking > 0)
+        is_new, liking = rows[item] == 0, max(weight, np.float32(0))
+        row = rows[item] = np.uint16(rows[item] + is_new * count)
+        items[row], count = item, count + is_new
+        of_late = count if age < OF_LATE else of_late
         for column in range(len(HALF_LIVES)):
-            by_item[item, column] += liking * fading[age, column]
-        by_item[item, -1] += (liking - weight) * fading[age, -1]
-    scores = np.zeros(distinct, np.float32)
-    for k in range(distinct):
+            by_row[row, column] += liking * fading[age, column]
+        by_row[row, -1] += (liking - weight) * fading[age, -1]
+    scores = np.zeros(of_late, np.float32)
+    for late in range(of_late):
         for column in range(len(HALF_LIVES)):
-            scores[k] += leading[column] * by_item[items[k], column]
-    return by_item, items[:distinct], scores
+            scores[late] += leading[column] * by_row[late, column]
+    best = take_best(scores, np.arange(of_late, dtype=np.int32), scores > 0, LEADERS)
+    return rows, items[:count], by_row[:count], items[best]

@@ -4,15 +4,18 @@ from functools import cache
 
 import numpy as np
 
-from penchant.activity import Activity, Corpus, Log, context_of
+from penchant.activity import Activity, Log, context_of
+from penchant.described import Described
 from penchant.feedback import IdColumn, Ratings, Tallies
+from penchant.models.vocabulary import Encoded
 from penchant.ranking.interests import Meaning
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender, Scene
 from penchant.ranking.shaping import shape_of
-from penchant.ranking.signal import Lesson
 from penchant.ranking.trends import Trends
 from penchant.settings import Settings
+from penchant.shards import Shards
 
 SIZE = 4  # users, and items
 
@@ -31,9 +34,10 @@ def warm_kernels() -> None:
 
     settings, predictor = Settings(), Predictor.from_tallies(Tallies(items, values, 1 + 0 * times))
     meaning = Meaning.of(settings, values[:1])
-    corpus = Corpus(log, everyone.attributes, everyone.attributes)
+    encoded = Encoded.of(Described.of(everyone.attributes.items()))
+    material = Shards.of(log), encoded, encoded, times
     interests, random = meaning.interests(everyone), np.random.default_rng(0)
-    lesson = Lesson(corpus, interests, meaning, predictor, 0.1, random, lambda done: None)
+    lesson = Lesson(*material, meaning, predictor, 0.1, random, lambda done: None)
     recommender, trends = Recommender.fit(lesson, {}, ()), Trends.none().updated([], interests)
     scene = Scene(settings, np.ones(SIZE + 1, np.bool_), trends, 0, context)
     taste = recommender.tastes(everyone, meaning)[0]

@@ -22,15 +22,19 @@ class Manifest:
     arrays: dict[str, dict[str, Any]]
 
 
-def pack(arrays: NamedArrays) -> tuple[Manifest, bytearray]:
-    content, places = bytearray(), {}
+def pack(arrays: NamedArrays) -> tuple[Manifest, list[memoryview]]:
+    """The content comes in pieces that are the arrays' own memory."""
+    pieces, places, size, checksum = [], {}, 0, hashlib.sha256()
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise UnusableModel(f"The model's {name} hold NaN or infinity.")
-        places[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(content)}
-        content += array.tobytes()
-        content += bytes(-len(content) % _ALIGNMENT)
-    return Manifest(FORMAT, hashlib.sha256(content).hexdigest(), places), content
+        places[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": size}
+        padding = bytes(-array.nbytes % _ALIGNMENT)
+        pieces += [array.ravel().view(np.uint8).data, memoryview(padding)]
+        size += array.nbytes + len(padding)
+    for piece in pieces:
+        checksum.update(piece)
+    return Manifest(FORMAT, checksum.hexdigest(), places), pieces
 
 
 def is_intact(path: Path, manifest: Manifest) -> bool:

@@ -14,7 +14,7 @@ class Folder:
     def path(self, checksum: str) -> Path:
         return self._root / checksum
 
-    def write(self, checksum: str, pieces: Iterable[bytes | bytearray]) -> None:
+    def write(self, checksum: str, pieces: Iterable[bytes | memoryview]) -> None:
         """The file appears whole or not at all."""
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, partial = tempfile.mkstemp(dir=self._root)

@@ -29,7 +29,7 @@ class Registry:
 
     def save(self, arrays: NamedArrays) -> Manifest:
         manifest, content = bundle.pack(arrays)
-        self._folder.write(manifest.sha256, [content])
+        self._folder.write(manifest.sha256, content)
         self.replicate(manifest)
         return manifest
 

@@ -11,8 +11,8 @@ from sqlalchemy import (
     JSON,
     ColumnElement,
     Connection,
+    CursorResult,
     Executable,
-    Result,
     Table,
     Text,
     any_,
@@ -23,8 +23,11 @@ from sqlalchemy import (
     select,
 )
 
+from penchant.arrays import Flags
+
 _VALUES_PER_STATEMENT = 250
 _POSTGRES_TYPES = {"int32": "integer", "int64": "bigint", "float64": "float8"}
+_COPY_BEGINS, _COPY_ENDS = b"PGCOPY\n\xff\r\n" + bytes(9), b"\xff\xff"
 
 
 def among(
@@ -39,7 +42,7 @@ def select_among(
     column: ColumnElement[Any],
     values: Collection[str | int],
     *wanted: ColumnElement[Any],
-) -> Result[Any]:
+) -> CursorResult[Any]:
     """The same as a whole query, built only once: building costs more than a small look-up."""
     query = _select_among(connection.dialect.name, column, wanted)
     return connection.execute(query, {"listed": _as_json(values)})
@@ -99,6 +102,36 @@ def insert_columns(connection: Connection, statement: str, columns: Sequence[Any
         cursor.execute(statement.format(rows=rows), piece)
         changed += cursor.rowcount
     return changed
+
+
+def are_stored(connection: Connection, table: Table, keys: Sequence[NDArray[Any]]) -> Flags:
+    """On PostgreSQL: which of these primary keys, given as columns, the table has."""
+    arrays, literals = zip(*map(_as_postgres_array, keys), strict=True)
+    names = table.primary_key.columns.keys()
+    is_same = " AND ".join(f"stored.{name} = asked.{name}" for name in names)
+    query = f"""
+        SELECT place - 1 FROM unnest({", ".join(arrays)}) WITH ORDINALITY
+            AS asked ({", ".join(names)}, place),
+        LATERAL (SELECT FROM {table.name} AS stored WHERE {is_same} LIMIT 1) AS found
+    """
+    is_stored = np.zeros(len(keys[0]), np.bool_)
+    is_stored[list(connection.exec_driver_sql(query, literals).scalars())] = True
+    return is_stored
+
+
+def copy_columns(connection: Connection, table: Table, columns: Sequence[NDArray[Any]]) -> None:
+    """On PostgreSQL, and for new rows only. `columns` has the table's first few, all numbers."""
+    fields: list[NDArray[Any]] = [np.full(len(columns[0]), len(columns), np.int16)]
+    for column in columns:
+        fields += [np.full(len(column), column.itemsize, np.int32), column]
+    rows = np.rec.fromarrays(fields, [("", each.dtype.newbyteorder(">")) for each in fields])
+    names, driver = (
+        ", ".join(table.c.keys()[: len(columns)]),
+        connection.connection.driver_connection,
+    )
+    statement = f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)"
+    with driver.cursor().copy(statement) as copy:  # type: ignore[union-attr]
+        copy.write(_COPY_BEGINS + rows.tobytes() + _COPY_ENDS)
 
 
 def _as_postgres_array(column: Any) -> tuple[str, str]:

@@ -1,35 +1,83 @@
-"""All that a retrain learns from, as it stood at one moment."""
+"""All that a retrain learns from. Its rows are read a few users at a time, on any host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection, func, select
 
-from penchant.activity import Corpus
+from penchant.activity import Baskets, Corpus, Log
+from penchant.arrays import Ints
+from penchant.described import Described
 from penchant.settings import Settings
-from penchant.store import entities, events, imports, ratings, settings, tables
+from penchant.store import entities, events, histories, ids, imports, settings, tables
 from penchant.store.database import Database
 from penchant.store.transaction import Counters
 
+USERS_PER_READ = 1_000
+READERS = 3  # One parses while the database works for the others.
+
 
 class Snapshot(NamedTuple):
-    corpus: Corpus
+    """How things stood at a moment when no import was half applied."""
+
+    user_ids: Ints
+    users: Described
+    items: Described
+    ratings: int
+    events: int
     settings: Settings
     data_changes: int
+    last_arrival: int
+
+    def corpus(self, database: Database) -> Corpus:
+        """All of it at once."""
+        log = read_log(database, self.user_ids, self.last_arrival)
+        users, items = (each.by_id(each.ids) for each in (self.users, self.items))
+        return Corpus(log, users, items, read_baskets(database, self.user_ids))
 
 
-def read(database: Database, on_wait: Callable[[], None]) -> Snapshot:
-    """At a moment when no import is half applied. `on_wait` is called while one is finished."""
+def snapshot(database: Database, on_wait: Callable[[], None]) -> Snapshot:
+    """`on_wait` is called while an import is finished."""
     while True:
         with database.reading() as connection:
             if not imports.pending(connection):
-                users = entities.attributes_by_id(connection, tables.users)
-                items = entities.attributes_by_id(connection, tables.items)
-                log = events.added_to(connection, ratings.read_all(connection))
-                corpus = Corpus(log, users, items, events.baskets(connection))
-                changes = Counters.read(connection).data_changes
-                return Snapshot(corpus, settings.read(connection), changes)
+                counters, sizes = Counters.read(connection), counts(connection)
+                users, items = (
+                    Described.of(entities.each_described(connection, table))
+                    for table in (tables.users, tables.items)
+                )
+                return Snapshot(
+                    *(ids.all_users(connection), users, items, sizes["ratings"], sizes["events"]),
+                    *(settings.read(connection), counters.data_changes, counters.arrival),
+                )
         imports.finish(database, on_wait)
+
+
+def read_log(database: Database, users: Ints, last_arrival: int) -> Log:
+    """In order of user. A rating that was replaced since `last_arrival` waits for the next time."""
+
+    def read(some: list[int]) -> Log:
+        log = histories.read_by_id(database, some, with_contexts=True).activity.log
+        return log.at(log.arrivals <= last_arrival).by_user()
+
+    with ThreadPoolExecutor(READERS) as pool:
+        return Log.joined([Log.empty(), *pool.map(read, _in_groups(users))])
+
+
+def read_baskets(database: Database, users: Ints) -> Baskets:
+    parts, count = [Baskets()], 0
+    for numbers, items in map(partial(events.baskets, database), _in_groups(users)):
+        parts.append(Baskets(count + numbers, items))
+        count += int(numbers.max(initial=0))
+    return Baskets(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _in_groups(users: Ints) -> Iterator[list[int]]:
+    firsts = range(0, len(users), USERS_PER_READ)
+    return (users[first : first + USERS_PER_READ].tolist() for first in firsts)
 
 
 def counts(connection: Connection) -> dict[str, int]:

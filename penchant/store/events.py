@@ -1,17 +1,18 @@
 """Events: each is stored once for its user, item, type and key."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, true
 
-from penchant.activity import NO_CONTEXT, Baskets, Log, context_of
+from penchant.activity import Baskets
 from penchant.arrays import Longs
 from penchant.errors import InvalidRow, quoted
 from penchant.events import NewEvents, key_of_id
 from penchant.feedback import IdColumn
-from penchant.store import bulk, ids, overrides, settings
+from penchant.store import bulk, ids, lookups, overrides, settings
+from penchant.store.database import Database
 from penchant.store.ratings import Outcome
 from penchant.store.tables import events, items, users
 from penchant.store.transaction import Transaction
@@ -99,27 +100,17 @@ def _matching(which: Which) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def added_to(connection: Connection, ratings: Log) -> Log:
-    query = """
-        SELECT user_id, item_id, value, time, arrival, type, coalesce(context, '') FROM events
-    """
-    *columns, types, contexts = bulk.read_columns(connection, query, "i4,i4,f8,i8,i8,O,O")
-    if not len(types):
-        return ratings
-    texts, codes = IdColumn.of(contexts)
-    known = [context_of(orjson.loads(text)) if text else NO_CONTEXT for text in texts]
-    return ratings.with_events(columns, IdColumn.of(types), (known, codes))
-
-
-def baskets(connection: Connection) -> Baskets:
+def baskets(database: Database, users: Collection[int]) -> Baskets:
     """A basket is what a user bought in one session or, where there is none, on one day."""
-    query = f"""
-        SELECT DISTINCT dense_rank() OVER (
+    select = f"""
+        SELECT DISTINCT item_id, dense_rank() OVER (
             ORDER BY user_id, session, CASE WHEN session IS NULL THEN time / {DAY} END
-        ) AS basket, item_id
-        FROM events WHERE type = 'purchase' AND value > 0 ORDER BY basket, item_id
+        )
+        FROM (SELECT *, user_id AS id FROM events WHERE type = 'purchase' AND value > 0) AS bought
     """
-    return Baskets(*bulk.read_columns(connection, query, "i4,i4"))
+    found = np.array(lookups.fetch_among(database, select, "id", users), np.int32).reshape(-1, 2)
+    items, numbers = found[np.lexsort(found.T)].T.copy()
+    return Baskets(numbers, items)
 
 
 def tallies(connection: Connection) -> list[Any]:

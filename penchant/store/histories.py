@@ -1,4 +1,4 @@
-"""Users' ratings, events and attributes, read on the request path."""
+"""Users' ratings, events and attributes, for requests and for retrains."""
 
 from collections.abc import Collection
 from functools import cache, partial
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from penchant.activity import Activity, Log
+from penchant.activity import NO_CONTEXT, Activity, Context, Log, context_of
 from penchant.arrays import Doubles, Ints, Longs
 from penchant.feedback import IdColumn, Ratings
 from penchant.store import bulk, lookups
@@ -23,7 +23,10 @@ _PACKED_BY_SQLITE = """
 _ON_SQLITE = """
     SELECT external_id, id, attributes,
         (SELECT {ratings} FROM ratings WHERE user_id = id),
-        (SELECT {events} || ';' || group_concat(type) FROM events WHERE user_id = id)
+        (
+            SELECT {events} || char(30) || group_concat({kind}, char(31))
+            FROM events WHERE user_id = id
+        )
     FROM users
 """
 _PACKED_BY_POSTGRES = """
@@ -33,11 +36,12 @@ _ON_POSTGRES = """
     SELECT external_id, id, attributes::text,
         (SELECT {ratings} FROM ratings WHERE user_id = id),
         (
-            SELECT {events} || convert_to(';' || string_agg(type, ','), 'UTF8')
+            SELECT {events} || convert_to(chr(30) || string_agg({kind}, chr(31)), 'UTF8')
             FROM events WHERE user_id = id
         )
     FROM users
 """
+_END, _BETWEEN = "\x1e\x1f"  # of the numbers; and types, each with any context as JSON
 _AS_SENT = np.dtype(">i4,>f8,>i8,>i8")
 
 
@@ -53,8 +57,8 @@ def read(database: Database, users: Collection[str]) -> Found:
     return _read(database, "external_id", users)
 
 
-def read_by_id(database: Database, users: Collection[int]) -> Found:
-    return _read(database, "id", users)
+def read_by_id(database: Database, users: Collection[int], *, with_contexts: bool = False) -> Found:
+    return _read(database, "id", users, with_contexts)
 
 
 def latest_times(database: Database) -> tuple[Ints, Longs]:
@@ -82,33 +86,46 @@ def meetings(database: Database, items: Ints) -> tuple[Ints, Ints, Doubles]:
 
 
 @cache
-def _query(is_embedded: bool) -> str:
+def _query(is_embedded: bool, with_contexts: bool) -> str:
     query, packed = (
         (_ON_SQLITE, _PACKED_BY_SQLITE) if is_embedded else (_ON_POSTGRES, _PACKED_BY_POSTGRES)
     )
     ratings, events = packed.format("rating"), packed.format("value")
-    return query.format(ratings=ratings, events=events)
+    kind = "type || coalesce(context, '')" if with_contexts else "type"
+    return query.format(ratings=ratings, events=events, kind=kind)
 
 
-def _read(database: Database, key: str, users: Collection[Any]) -> Found:
-    found = lookups.fetch_among(database, _query(bool(database.file)), key, users)
+def _read(
+    database: Database, key: str, users: Collection[Any], with_contexts: bool = False
+) -> Found:
+    found = lookups.fetch_among(database, _query(bool(database.file), with_contexts), key, users)
     user_ids, parse = [row[1] for row in found], _from_text if database.file else _from_bytes
     counts, (items, values, times, arrivals) = parse([row[3] for row in found])
     raters = np.array(user_ids, np.int32).repeat(counts)
     log = Log.of_ratings(Ratings(raters, items, values, times), arrivals)
     if any(row[4] for row in found):
-        mark = ";" if database.file else b";"
+        mark = _END if database.file else _END.encode()
         packed = [row[4].rpartition(mark) if row[4] else (None, None, None) for row in found]
         names = [each if database.file else each.decode() for _, _, each in packed if each]
         more, columns = parse([each for each, _, _ in packed])
         actors = np.array(user_ids, np.int32).repeat(more)
-        log = log.with_events([actors, *columns], IdColumn.of(",".join(names).split(",")))
+        log = log.with_events([actors, *columns], *_kinds(_BETWEEN.join(names).split(_BETWEEN)))
         places = np.tile(np.arange(len(found)), 2).repeat(counts + more)
         log = log.at(np.argsort(places, kind="stable"))
         counts = [sum(both) for both in zip(counts, more, strict=True)]
     attributes = {place: orjson.loads(row[2]) for place, row in enumerate(found) if row[2] != "{}"}
     activity = Activity(np.array([0, *accumulate(counts)]), log, attributes)
     return Found([row[0] for row in found], user_ids, activity)
+
+
+def _kinds(texts: list[str]) -> tuple[IdColumn, tuple[list[Context], Ints]]:
+    distinct, codes = IdColumn.of(texts)
+    parted = [text.partition("{") for text in distinct]
+    types = IdColumn.of(name for name, _, _ in parted)
+    contexts = [
+        context_of(orjson.loads("{" + rest)) if rest else NO_CONTEXT for _, _, rest in parted
+    ]
+    return IdColumn(types.distinct, types.codes[codes]), (contexts, codes)
 
 
 def _from_text(packed: list[Any]) -> tuple[list[int], list[Any]]:

@@ -12,7 +12,7 @@ from penchant.store import tables
 from penchant.store.bulk import insert_numbered, read_columns, select_among
 from penchant.store.transaction import Transaction
 
-UNKNOWN = 0
+UNKNOWN, _UNASKED = 0, -1
 _ANY_DELETED = select(tables.deleted_items).limit(1)
 
 
@@ -20,8 +20,7 @@ def find(connection: Connection, table: Table, external_ids: Collection[str]) ->
     if not external_ids:
         return {}
     names = table.c.external_id
-    found = select_among(connection, names, external_ids, names, table.c.id)
-    return {row.external_id: row.id for row in found}
+    return dict(select_among(connection, names, external_ids, names, table.c.id).cursor.fetchall())
 
 
 def create(transaction: Transaction, table: Table, external_ids: Collection[str]) -> dict[str, int]:
@@ -83,23 +82,29 @@ def deleted_among(connection: Connection, item_ids: Collection[str]) -> set[str]
 class Mentions:
     """Internal ids for what feedback mentions, creating whatever is new.
 
-    One of these may serve a run of committed transactions, such as an import's chunks: it
-    remembers ids until something is deleted.
+    One of these may serve a run of committed transactions, such as an import's chunks: for columns
+    that share their list of distinct ids, it remembers until something is deleted.
     """
 
     def __init__(self) -> None:
-        self._known: dict[Table, dict[str, int]] = {}
-        self._epoch = -1
+        self._known: dict[Table, tuple[list[str], int, Ints]] = {}
 
     def resolve(self, transaction: Transaction, table: Table, column: IdColumn) -> Ints:
         """An id for each row; `UNKNOWN` for a deleted item."""
-        if self._epoch != transaction.counters.id_epoch:
-            self._known, self._epoch = {}, transaction.counters.id_epoch
-        known = self._known.setdefault(table, {})
-        missing = [each for each in column.distinct if each not in known]
-        known.update(find(transaction.connection, table, missing))
-        missing = [each for each in missing if each not in known]
-        if table is tables.items:
-            known.update(dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN))
-        known.update(create(transaction, table, [each for each in missing if each not in known]))
-        return np.array([known[each] for each in column.distinct], np.int32).take(column.codes)
+        names, epoch, known = self._known.get(table, (None, 0, column.codes))
+        if names is not column.distinct or epoch != transaction.counters.id_epoch:
+            known = np.full(len(column.distinct), _UNASKED, np.int32)
+            self._known[table] = column.distinct, transaction.counters.id_epoch, known
+        if len(codes := np.unique(column.codes[known[column.codes] == _UNASKED])):
+            asked = [column.distinct[code] for code in codes.tolist()]
+            found = _find_or_create(transaction, table, asked)
+            known[codes] = [found[each] for each in asked]
+        return known.take(column.codes)
+
+
+def _find_or_create(transaction: Transaction, table: Table, names: list[str]) -> dict[str, int]:
+    found = find(transaction.connection, table, names)
+    if len(found) < len(names) and table is tables.items:
+        missing = [each for each in names if each not in found]
+        found |= dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN)
+    return found | create(transaction, table, [each for each in names if each not in found])

@@ -6,13 +6,13 @@ since a chunk is applied and deleted in one transaction. Live writes get a turn 
 
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from penchant import times
 from penchant.arrays import Longs
@@ -27,10 +27,11 @@ from penchant.store.tables import import_chunks, import_overrides, imports
 from penchant.store.transaction import Transaction
 
 STAGING_EXPIRES = times.DAY
-_STAGED_BYTES_PER_TURN = 500_000
+_STAGED_BYTES_PER_TURN = 1_000_000
+_NAMES_PER_CHUNK = 20_000
 _ABANDONED_AFTER_SECONDS = 1.5
 _RATING_ROW = np.dtype(
-    [("user", "<u2"), ("item", "<u2"), ("rating", "<f8"), ("time", "<i8"), ("place", "<u4")]
+    [("user", "<i4"), ("item", "<i4"), ("rating", "<f8"), ("time", "<i8"), ("place", "<u4")]
 )
 _UNCOMMITTED = import_chunks.c.import_id.not_in(select(imports.c.id))
 
@@ -42,6 +43,24 @@ class ChunkKind(StrEnum):
     ITEMS = "items"
     SYNCED_ITEMS = "synced items"
     ABSENT_ITEMS = "absent items"
+    USER_NAMES = "user names"
+    ITEM_NAMES = "item names"
+
+
+_NAMES = ChunkKind.USER_NAMES, ChunkKind.ITEM_NAMES  # They stay until the import's end.
+_IS_OF_IMPORT = import_chunks.c.import_id == bindparam("import")
+_OLDEST = select(imports).order_by(imports.c.first_arrival).limit(1)
+_NEXT_NUMBER = (
+    select(import_chunks.c.number)
+    .where(_IS_OF_IMPORT, *(import_chunks.c.kind != kind for kind in _NAMES))
+    .order_by(import_chunks.c.number)
+    .limit(1)
+)
+_TAKE_NEXT = (
+    delete(import_chunks)
+    .where(_IS_OF_IMPORT, import_chunks.c.number == _NEXT_NUMBER.correlate(None).scalar_subquery())
+    .returning(import_chunks.c.kind, import_chunks.c.payload)
+)
 
 
 class Chunk(NamedTuple):
@@ -49,23 +68,42 @@ class Chunk(NamedTuple):
     payload: bytes
 
 
-def ratings_chunk(new: NewRatings, places_in_file: Longs) -> Chunk:
-    """Of at most 65,536 ratings."""
-    rows = np.rec.fromarrays(
-        [new.users.codes, new.items.codes, new.values, new.times, places_in_file], _RATING_ROW
-    )
-    names = orjson.dumps([new.users.distinct, new.items.distinct])
-    return Chunk(ChunkKind.RATINGS, names + b"\n" + rows.tobytes())
+def ratings_chunks(every: NewRatings, places: Longs, size: int) -> Iterator[Chunk]:
+    """Of the rows at these places. Their ids are spelled out once, in chunks of their own."""
+    for kind, column in zip(_NAMES, (every.users, every.items), strict=True):
+        for first in range(0, len(column.distinct) if len(places) else 0, _NAMES_PER_CHUNK):
+            yield Chunk(kind, orjson.dumps(column.distinct[first : first + _NAMES_PER_CHUNK]))
+    for first in range(0, len(places), size):
+        new = every.at(own := places[first : first + size])
+        columns: list[Any] = [new.users.codes, new.items.codes, new.values, new.times, own]
+        yield Chunk(ChunkKind.RATINGS, np.rec.fromarrays(columns, _RATING_ROW).tobytes())
 
 
-def _unpack_ratings(payload: bytes) -> tuple[NewRatings, Longs]:
-    names, _, packed = payload.partition(b"\n")
-    rows = np.frombuffer(packed, _RATING_ROW)
-    users, items = (
-        IdColumn(distinct, rows[field].astype(np.int32))
-        for distinct, field in zip(orjson.loads(names), ("user", "item"), strict=True)
-    )
-    return NewRatings(users, items, rows["rating"], rows["time"]), rows["place"].astype(np.int64)
+class _Memory:
+    """What one process keeps from one chunk to the next."""
+
+    def __init__(self) -> None:
+        self.mentions = ids.Mentions()
+        self._import_id, self._names = "", list[list[str]]()
+
+    def ratings(
+        self, connection: Connection, import_id: str, payload: bytes
+    ) -> tuple[NewRatings, Longs]:
+        """And their places in the file."""
+        if import_id != self._import_id:
+            self._import_id = import_id
+            self._names = [_read_names(connection, import_id, kind) for kind in _NAMES]
+        rows = np.frombuffer(payload, _RATING_ROW)
+        users, items = map(IdColumn, self._names, (rows["user"].copy(), rows["item"].copy()))
+        new = NewRatings(users, items, rows["rating"], rows["time"])
+        return new, rows["place"].astype(np.int64)
+
+
+def _read_names(connection: Connection, import_id: str, kind: ChunkKind) -> list[str]:
+    columns = import_chunks.c
+    query = select(columns.payload).where(columns.import_id == import_id, columns.kind == kind)
+    found = connection.scalars(query.order_by(columns.number))
+    return [name for payload in found for name in orjson.loads(payload)]
 
 
 def events_chunk(new: NewEvents, places_in_file: list[int]) -> Chunk:
@@ -94,7 +132,7 @@ def stage(database: Database, chunks: Iterable[Chunk]) -> tuple[str, int]:
 
 
 def _write_chunks(database: Database, rows: list[dict[str, object]]) -> None:
-    with database.locked() as connection:
+    with database.locked(durable=False) as connection:  # The import's commit makes them so.
         connection.execute(insert(import_chunks), rows)
 
 
@@ -128,11 +166,11 @@ def _chunks_left(connection: Connection, import_ids: list[str]) -> int:
 
 def finish(database: Database, after_chunk: Callable[[], None] = lambda: None) -> None:
     """Apply every committed import, oldest first. Several processes may do so at once."""
-    mentions = ids.Mentions()
+    memory = _Memory()
     while True:
         # The staged chunks are durable, so a power cut would only have them applied again.
         with database.writing(durable=False) as transaction:
-            if not _apply_next_chunk(transaction, mentions):
+            if not _apply_next_chunk(transaction, memory):
                 break
         after_chunk()
     database.refresh_statistics()
@@ -154,17 +192,14 @@ def finish_abandoned(database: Database, after_chunk: Callable[[], None] = lambd
             finish(database, after_chunk)
 
 
-def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
-    oldest = transaction.execute(select(imports).order_by(imports.c.first_arrival)).first()
-    if oldest is None:
+def _apply_next_chunk(transaction: Transaction, memory: _Memory) -> bool:
+    if (oldest := transaction.execute(_OLDEST).first()) is None:
         return False
-    is_own = import_chunks.c.import_id == oldest.id
-    next_number = select(func.min(import_chunks.c.number)).where(is_own).scalar_subquery()
-    taking = delete(import_chunks).where(is_own, import_chunks.c.number == next_number)
-    chunk = transaction.execute(taking.returning(*import_chunks.c[Chunk._fields])).one()
+    own, mentions = {"import": oldest.id}, memory.mentions
+    chunk = transaction.execute(_TAKE_NEXT, own).one()
     overrides = Overrides(transaction.connection, oldest.first_arrival - 1)
     if chunk.kind == ChunkKind.RATINGS:
-        new, places = _unpack_ratings(chunk.payload)
+        new, places = memory.ratings(transaction.connection, oldest.id, chunk.payload)
         if len(standing := overrides.standing_ratings(new)) < len(new):
             new, places = new.at(standing), places[standing]
         ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
@@ -172,7 +207,8 @@ def _apply_next_chunk(transaction: Transaction, mentions: ids.Mentions) -> bool:
         _apply_events(transaction, chunk.payload, oldest.first_arrival, overrides, mentions)
     else:
         _apply_descriptions(transaction, Chunk._make(chunk), overrides)
-    if transaction.connection.scalar(select(next_number)) is None:
+    if transaction.connection.scalar(_NEXT_NUMBER, own) is None:
+        transaction.execute(delete(import_chunks).where(_IS_OF_IMPORT), own)
         transaction.execute(delete(imports).where(imports.c.id == oldest.id))
         transaction.execute(delete(import_overrides).where(~select(imports).exists()))
     return True

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection, delete, select, true, tuple_
 
-from penchant.activity import Log
 from penchant.arrays import Longs
 from penchant.errors import InvalidRow
-from penchant.feedback import NewRatings, Ratings, Tallies, latest_of_each_pair
+from penchant.feedback import NewRatings, Tallies, latest_of_each_pair
 from penchant.store import bulk, ids, overrides, settings
 from penchant.store.tables import items, ratings, users
 from penchant.store.transaction import Transaction
 
+WORTH_COPYING = 300  # rows; PostgreSQL copies new ones three times as fast as it upserts them
 # An identical rating leaves the row alone, so that importing twice changes nothing.
 _UPSERT = """
     INSERT INTO ratings (user_id, item_id, rating, time, arrival{more}) {{rows}}
@@ -48,10 +48,9 @@ def save(
     transaction: Transaction, new: NewRatings, recommendations: Sequence[str | None] = ()
 ) -> Outcome:
     scale = settings.read(transaction.connection).scale
-    for index, rating in enumerate(new.values.tolist()):
-        if not scale.holds(rating):
-            advice = "PATCH /settings changes it"
-            raise InvalidRow(index, "rating", f"{rating:g} is outside the scale {scale}; {advice}")
+    for index in np.flatnonzero((new.values < scale.lowest) | (new.values > scale.highest)):
+        problem = f"{new.values[index]:g} is outside the scale {scale}; PATCH /settings changes it"
+        raise InvalidRow(int(index), "rating", problem)
     arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
     return apply(transaction, new, arrivals, ids.Mentions(), recommendations)
 
@@ -66,19 +65,30 @@ def apply(
     """Write ratings that are known to be valid."""
     item_ids = mentions.resolve(transaction, items, new.items)
     live = np.flatnonzero(item_ids != ids.UNKNOWN)
-    raters = new.users if len(live) == len(new) else new.users.at(live)
-    user_ids = mentions.resolve(transaction, users, raters)
+    last_user = transaction.counters.user
+    user_ids = mentions.resolve(transaction, users, new.users.at(live))
     standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
-    rows, more = live[standing], ""
+    rows = live[standing]
     columns: list[Any] = [user_ids[standing]]
     columns += [column[rows] for column in (item_ids, new.values, new.times, arrivals)]
     if any(recommendations):
-        more = ", recommendation"
         columns.append([recommendations[row] for row in rows.tolist()])
-    if changed := bulk.insert_columns(transaction.connection, _UPSERT.format(more=more), columns):
+    if changed := _write(transaction.connection, columns, last_user):
         transaction.counters.data_changes += changed
         transaction.change.users.update(np.unique(user_ids).tolist())
     return Outcome(len(standing), len(live) - len(standing), len(new) - len(live))
+
+
+def _write(connection: Connection, columns: list[Any], last_user: int) -> int:
+    """Returns how many rows changed. Users after `last_user` have no ratings yet."""
+    more, copied = ", recommendation" * isinstance(columns[-1], list), 0
+    if connection.dialect.name != "sqlite" and len(columns[0]) >= WORTH_COPYING and not more:
+        is_stored = columns[0] <= last_user
+        keys = [column[is_stored] for column in columns[:2]]
+        is_stored[np.flatnonzero(is_stored)] = bulk.are_stored(connection, ratings, keys)
+        bulk.copy_columns(connection, ratings, [column[~is_stored] for column in columns])
+        copied, columns = int(np.sum(~is_stored)), [column[is_stored] for column in columns]
+    return copied + bulk.insert_columns(connection, _UPSERT.format(more=more), columns)
 
 
 def remove(transaction: Transaction, *, user: str | None = None, item: str | None = None) -> None:
@@ -111,12 +121,6 @@ def page(
         .limit(limit)
     )
     return [StoredRating(*row) for row in found]
-
-
-def read_all(connection: Connection) -> Log:
-    query = "SELECT user_id, item_id, rating, time, arrival FROM ratings"
-    *columns, arrivals = bulk.read_columns(connection, query, "i4,i4,f8,i8,i8")
-    return Log.of_ratings(Ratings(*columns), arrivals)
 
 
 def tallies(connection: Connection) -> Tallies:

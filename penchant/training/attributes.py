@@ -11,13 +11,13 @@ from scipy.special import expit
 
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.models.calibration import raw_logits
-from penchant.models.encoding import AttributeEffects
+from penchant.models.encoding import Attribute, AttributeEffects, features_of
 from penchant.models.layout import FIXED, Penalty
 from penchant.models.mmmf.solver import Solver
 from penchant.models.regression import Features, add_products
 from penchant.models.sides import Block, Side
 from penchant.training.gains import CLEAR, Gain
-from penchant.training.problem import Attribute, Plan, Problem, features_of
+from penchant.training.problem import Plan, Problem
 
 MOST_TRIALS = 12  # for users, and again for items
 FOLDS = 3
@@ -49,6 +49,8 @@ def topped_up(side: Side, attributes: dict[str, Attribute], found: AttributeEffe
 
     Penalties leave a row with a rating or two far less of that than one with none gets.
     """
+    if not attributes:
+        return side.rows.copy()
     rows, added = side.rows.copy(), np.zeros_like(side.rows)
     add_products(*features_of(attributes), found.weights_alone, added)
     for fewest, beyond in pairwise(FEW_RATINGS):
@@ -63,8 +65,9 @@ def choose(
     problem: Problem, plan: Plan, solver: Solver, ignored: list[str], random: np.random.Generator
 ) -> tuple[Plan, list[dict[str, Any]]]:
     """The plan with the attributes that help, and a line about every attribute."""
-    ratings, users, items = problem.grouped.ratings, solver.users, solver.items
-    ratings = ratings.at(random.random(len(ratings)) < MOST_SCORED / len(ratings))
+    if not (problem.user_attributes or problem.item_attributes):
+        return plan, []
+    ratings, users, items = problem.split(MOST_SCORED, random)[1], solver.users, solver.items
 
     def squared_errors(user_rows: Floats, item_rows: Floats) -> Doubles:
         logits = raw_logits(solver.recipe.loss, user_rows, ratings.users, item_rows, ratings.items)
@@ -154,7 +157,7 @@ def _reliabilities(side: Side) -> Floats:
 
 def _regress(rows: Floats, weights: Floats, features: Features) -> Side:
     """A side whose means are the regression of these rows on these features alone."""
-    usual = weights.astype(np.float64) @ rows / max(weights.sum(dtype=np.float64), 1e-9)
+    usual = weights @ rows / max(weights.sum(dtype=np.float64), 1e-9)
     side = Side.blank(np.zeros(len(rows), np.int64), usual.astype(np.float32))
     side.add({Block.ATTRIBUTES: features})
     if features.feature_count:

@@ -1,104 +1,98 @@
 """Fitting the list model.
 
 The signals are fitted to all but the latest stretch of the log. Replaying that stretch shows how to
-weigh them, and whether they beat the popular list. Then they are fitted to everything.
+weigh them, and whether they beat the popular list. Then they learn of the stretch too. A warm start
+is that last step alone: the signals in service learn of what has arrived, and keep their weights.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from penchant import attributes
-from penchant.activity import Corpus, Log
-from penchant.arrays import Flags, Longs
-from penchant.evaluation.replay import Replay, in_order
+from penchant.arrays import Flags
 from penchant.ranking import signals
 from penchant.ranking.facts import Facts
-from penchant.ranking.interests import Meaning
+from penchant.ranking.interests import Interests, Meaning
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.predictor import Predictor
 from penchant.ranking.recommender import Recommender
-from penchant.ranking.signal import Lesson, Signal
 from penchant.settings import Settings
-from penchant.times import SECOND, UNTIMED
 from penchant.training import rehearsal
 from penchant.training.fitting import Report, stage
+from penchant.training.material import Material
+from penchant.training.stretch import Stretch
+from penchant.training.timeline import Timeline
 
-STRETCH, LONGEST_STRETCH = 0.1, 200_000
 FEWEST_TO_LEARN_FROM = 100
-LOAD_TIME, LOAD_SHARE = 600 * SECOND, 0.2
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class TrainedLists:
     recommender: Recommender
     metrics: dict[str, Any]
-    rehearsed: rehearsal.Rehearsed | None  # None if the data was too little
+    rehearsed: rehearsal.Rehearsed | None = None  # if there was a rehearsal
+
+
+class Previous(NamedTuple):
+    recommender: Recommender
+    metrics: dict[str, Any]
+    last_arrival: int  # of the rows that it knows
 
 
 def fit(
-    corpus: Corpus,
+    material: Material,
     settings: Settings,
     predictor: Predictor,
-    predictor_of: Callable[[Log], Predictor],
+    predictor_of: Callable[[Material], Predictor],
     random: np.random.Generator,
     report: Report,
+    previous: Previous | None = None,
 ) -> TrainedLists:
     """`predictor` knows all the ratings, and `predictor_of` makes one that knows only some."""
-    both = corpus.user_attributes, corpus.item_attributes
-    users, items = (attributes.without(each, settings.ignored_attributes) for each in both)
-    log, meaning = _ordered(corpus.log, random), Meaning.of(settings, predictor.levels.values)
-    replay = Replay(Corpus(log, users, items), settings, meaning)
-    cut = len(log) - min(int(STRETCH * len(log)), LONGEST_STRETCH)
-    wanted = cut + np.flatnonzero(replay.is_wanted[cut:])
+    material, off = material.without(settings.ignored_attributes), settings.signals_off
+    timeline, meaning = (
+        Timeline.of(material.logs, random),
+        Meaning.of(settings, predictor.levels.values),
+    )
+    everything = Lesson(
+        *(timeline.logs, material.users, material.items, timeline.times),
+        *(meaning, predictor, settings.list_effort, random),
+        stage(report, "fitting lists", 0, 1),
+    )
 
-    def fit_signals(
-        end: int, predictor: Predictor, earlier: dict[str, Signal], progress: Progress
-    ) -> Recommender:
-        known = replace(replay.corpus, log=log.at(slice(end)))
-        interests, effort = meaning.interests(replay.everyone(end)), settings.list_effort
-        lesson = Lesson(known, interests, meaning, predictor, effort, random, progress)
-        recommender = Recommender.fit(lesson, earlier, settings.signals_off)
-        if end < len(log):
-            return recommender
-        return replace(recommender, facts=Facts.fit(lesson, corpus.baskets))
+    def finished(lesson: Lesson, earlier: Recommender | None = None) -> Recommender:
+        recommender = Recommender.fit(lesson, earlier.signals if earlier else {}, off)
+        recommender = replace(recommender, facts=Facts.fit(lesson, material.baskets))
+        return recommender.weighed_like(earlier) if earlier else recommender
 
-    if len(wanted) < FEWEST_TO_LEARN_FROM or set(signals.NAMES) <= set(settings.signals_off):
-        recommender = fit_signals(len(log), predictor, {}, stage(report, "fitting lists", 0, 1))
-        return TrainedLists(recommender, {"weights": rehearsal.describe(recommender, None)}, None)
+    if previous:
+        lesson = replace(everything, is_news=partial(_arrived_after, previous.last_arrival))
+        return TrainedLists(finished(lesson, previous.recommender), previous.metrics)
 
-    is_liking_used = "liking" not in settings.signals_off
-    of_past = predictor_of(log.at(slice(cut))) if is_liking_used else Predictor.blank()
-    past = fit_signals(cut, of_past, {}, stage(report, "fitting lists", 0.05, 0.55))
+    is_blended = not set(signals.NAMES) <= set(off)
+    stretch = Stretch.of(material, timeline, settings, meaning, random) if is_blended else None
+    if not stretch or len(stretch.wanted) < FEWEST_TO_LEARN_FROM:
+        recommender = finished(everything)
+        return TrainedLists(recommender, {"weights": rehearsal.describe(recommender, None)})
+
+    logs = timeline.logs.view(stretch.begins.before)
+    of_past = Predictor.blank() if "liking" in off else predictor_of(replace(material, logs=logs))
+    progress = stage(report, "fitting lists", 0.1, 0.55)
+    past = replace(
+        everything, logs=logs, times=stretch.times_before, predictor=of_past, report=progress
+    )
     progress = stage(report, "blending", 0.55, 0.75)
-    rehearsed = rehearsal.rehearse(past, replay, cut, wanted, random, progress)
+    rehearsed = rehearsal.rehearse(Recommender.fit(past, {}, off), past, stretch, progress)
+    del past
     progress = stage(report, "refitting lists", 0.75, 1)
-    recommender = rehearsed.weigh(fit_signals(len(log), predictor, past.signals, progress))
+    lesson = replace(everything, is_news=stretch.begins.has_come, report=progress)
+    recommender = finished(lesson, rehearsed.past)
     metrics = rehearsed.metrics | {"weights": rehearsal.describe(recommender, rehearsed)}
     return TrainedLists(recommender, metrics, rehearsed)
 
 
-def _ordered(log: Log, random: np.random.Generator) -> Log:
-    """Users take turns by chance within one moment, since files come sorted by user or by item."""
-    times = np.where(_was_loaded(log.times), UNTIMED, log.times)
-    turns = random.integers(2**31, size=log.users.max() + 1)[log.users]
-    by_chance = random.integers(2**31, size=len(log))
-    return in_order(replace(log, times=times), np.where(times == UNTIMED, by_chance, turns))
-
-
-def _was_loaded(times: Longs) -> Flags:
-    """Old rows that were posted without their times got the server's, which mean nothing.
-
-    Such times have microseconds, and crowd a large share of the log into a few minutes.
-    """
-    is_stamped = (times % 1000 != 0) & (times != UNTIMED)
-    stamps = np.sort(times[is_stamped])
-    reach = max(int(LOAD_SHARE * len(times)), 1)
-    firsts = np.flatnonzero(stamps[reach:] - stamps[:-reach] < LOAD_TIME)
-    crowds = np.zeros(len(stamps) + 1, np.int64)  # rising where one begins, falling where it ends
-    crowds[firsts] += 1
-    crowds[firsts + reach + 1] -= 1
-    return np.isin(times, stamps[np.cumsum(crowds)[:-1] > 0])
+def _arrived_after(arrival: int, interests: Interests) -> Flags:
+    return interests.arrivals > arrival

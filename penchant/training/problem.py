@@ -1,34 +1,30 @@
 """The data in the form that trainers take, and the choices that tuning makes about it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from penchant.arrays import Doubles, Floats, Longs
-from penchant.attributes import Value, Values
+from penchant.arrays import Floats
 from penchant.feedback import Ratings
-from penchant.models import losses, sides
-from penchant.models.encoding import Encoding
-from penchant.models.grouping import Grouped
+from penchant.models import losses
+from penchant.models.encoding import Attribute, features_of
+from penchant.models.grouping import Rows
 from penchant.models.levels import Levels
+from penchant.models.mmmf.passes import Passes
 from penchant.models.mmmf.recipe import Recipe
 from penchant.models.mmmf.shard import Shard
 from penchant.models.mmmf.solver import FIRST_SEED_SIZE, Solver
-from penchant.models.regression import Features
 from penchant.models.sides import Block, Side
+from penchant.models.vocabulary import Encoded
+from penchant.training.material import Material
+from penchant.training.numbering import Numbered
 
 # The width of a vector, by the fewest ratings for each user and item that can use it.
 WIDTHS = {30: 64, 8: 32, 0: 16}
 COLD_SWEEPS = 10
 UNTUNED_STRENGTH = 0.3  # times the typical slope of the loss
-
-
-class Attribute(NamedTuple):
-    encoding: Encoding
-    features: Features
 
 
 @dataclass(frozen=True)
@@ -44,33 +40,32 @@ class Plan:
 class Problem:
     """Users and items are named by their rows."""
 
-    grouped: Grouped
+    ratings: Numbered
     levels: Levels
-    tally: tuple[Doubles, Longs]  # each distinct rating, and how often it was given
-    user_values: Mapping[int, Values]
-    user_attributes: dict[str, Attribute]
-    item_attributes: dict[str, Attribute]
+    users: Encoded
+    items: Encoded
 
     @classmethod
-    def of(
-        cls,
-        grouped: Grouped,
-        user_values: Mapping[int, Values],
-        item_values: Mapping[int, Values],
-        only_attributes: Collection[str] | None = None,
-    ) -> Self:
-        tally = np.unique(grouped.ratings.values, return_counts=True)
-        encoded = (_encode(values, only_attributes) for values in (user_values, item_values))
-        return cls(grouped, Levels.of(*tally), tally, user_values, *encoded)
+    def of(cls, material: Material) -> Self:
+        ratings = Numbered.of(material.ratings)
+        return cls(ratings, Levels.of(*ratings.tally), material.users, material.items)
 
-    def with_ratings(self, ratings: Ratings) -> Self:
-        counts = len(self.grouped.user_counts), len(self.grouped.item_counts)
-        return replace(self, grouped=Grouped.of(ratings, *counts))
+    def split(self, count: int, random: np.random.Generator) -> tuple[Self, Ratings]:
+        rest, held_out = self.ratings.split(count, random)
+        return replace(self, ratings=rest), held_out
+
+    @cached_property
+    def user_attributes(self) -> dict[str, Attribute]:
+        return _by_row(self.users, self.ratings.users)
+
+    @cached_property
+    def item_attributes(self) -> dict[str, Attribute]:
+        return _by_row(self.items, self.ratings.items)
 
     def recipe(self, loss: losses.Loss, sparsity: float = 0) -> Recipe:
         """With a lambda for when there is too little data to choose one."""
-        grouped, (slope, curvature) = self.grouped, self.loss_size(loss)
-        density = len(grouped.ratings) / (len(grouped.user_counts) + len(grouped.item_counts))
+        slope, curvature = self.loss_size(loss)
+        density = len(self.ratings) / sum(map(len, self.ratings.counts))
         width = next(width for fewest, width in WIDTHS.items() if density >= fewest)
         # Adding up thresholds counts one rating's evidence several times, by this much.
         unit = (slope * loss.logit_per_margin) ** 2 / curvature
@@ -79,7 +74,8 @@ class Problem:
 
     def loss_size(self, loss: losses.Loss) -> tuple[float, float]:
         """A rating's typical slope and curvature, before anything is learned."""
-        positions, counts = self.levels.positions(self.tally[0]), self.tally[1]
+        distinct, counts = self.ratings.tally
+        positions = self.levels.positions(distinct)
         sums, (slopes, curvatures) = np.zeros((2, 2, len(positions)), np.float32)
         for r, threshold in enumerate(self._thresholds(loss)):
             margins = np.full_like(positions, -threshold)
@@ -89,14 +85,14 @@ class Problem:
         return max(float(slope), 0.1), max(float(np.average(sums[1], weights=counts)), 0.01)
 
     def solver(self, plan: Plan) -> Solver:
-        recipe, grouped = plan.recipe, self.grouped
-        user = recipe.layout.user(0, 0, 1, self._thresholds(recipe.loss))
-        users = Side.blank(grouped.user_counts, user)
-        items = Side.blank(grouped.item_counts, recipe.layout.item(0, 0, 1))
-        solver = Solver(recipe, [Shard(grouped, self.levels, recipe.loss)], users, items)
+        recipe, (user_counts, item_counts) = plan.recipe, self.ratings.counts
+        users = Side.blank(user_counts, recipe.layout.user(0, 0, 1, self._thresholds(recipe.loss)))
+        items = Side.blank(item_counts, recipe.layout.item(0, 0, 1))
+        solver = Solver(recipe, self._passes, users, items)
         if plan.rated_at_all:
-            for side, blocks in zip((users, items), sides.rated_at_all(grouped), strict=True):
-                side.add(blocks)
+            users.add_rated(len(item_counts))
+            items.add_rated(len(user_counts))
+            users.duals = np.zeros_like(users.rows)
         if plan.attributes_beside_ratings:
             self.add_attributes(solver, plan)
         return solver
@@ -122,24 +118,26 @@ class Problem:
             {name: items[name] for name in plan.item_attributes if name in items},
         )
 
+    @cached_property
+    def _passes(self) -> Passes:
+        ratings = self.ratings
+        layout = self.levels, len(ratings.items.ids), ratings.cuts, ratings.host_cuts
+        return Passes(ratings.by_row.keep(Shard.of, *layout), ratings.host_cuts)
+
     def _thresholds(self, loss: losses.Loss) -> Floats:
         """Where they lie if a score of zero is to give each level's frequency."""
-        logits = self.levels.thresholds(*self.tally)
+        logits = self.levels.thresholds(*self.ratings.tally)
         if loss.is_immediate:
             shares = np.diff(1 / (1 + np.exp(-logits)), prepend=0, append=1)
             logits = -np.diff(np.log(shares.clip(1e-6)))
         return np.asarray(logits / loss.logit_per_margin, np.float32)
 
 
-def features_of(attributes: dict[str, Attribute]) -> Features:
-    return Features.joined([attribute.features for attribute in attributes.values()])
-
-
-def _encode(by_row: Mapping[int, Values], only: Collection[str] | None) -> dict[str, Attribute]:
-    columns: dict[str, dict[int, Value]] = defaultdict(dict)
-    for row, values in by_row.items():
-        for name, value in values.items():
-            if only is None or name in only:
-                columns[name][row] = value
-    encodings = {name: Encoding.learn(list(column.values())) for name, column in columns.items()}
-    return {name: Attribute(each, each.features(columns[name])) for name, each in encodings.items()}
+def _by_row(encoded: Encoded, rows: Rows) -> dict[str, Attribute]:
+    """Without those that none of these rows has."""
+    columns = encoded.described.columns
+    return {
+        name: Attribute(encoding, features.renumbered(rows[features.rows], len(rows.ids)))
+        for name, (encoding, features) in encoded.attributes.items()
+        if np.any(rows[columns[name].ids] < len(rows.ids))
+    }

@@ -12,9 +12,12 @@ from penchant.evaluation import list_measures
 from penchant.evaluation.list_measures import LENGTH, RETURNING_AFTER
 from penchant.evaluation.replay import Replay
 from penchant.ranking import blend
+from penchant.ranking.lesson import Lesson
+from penchant.ranking.nominees import take_first
 from penchant.ranking.recommender import NO_ONE, Recommender
 from penchant.training import stacking
 from penchant.training.stacking import Example, Examples
+from penchant.training.stretch import Stretch
 
 MOST_LISTS = 4_000  # of returning users, and again of the others
 MOST_ROWS_FOR_A_USER = 3_000_000  # of history, over all the lists that are made for them
@@ -40,32 +43,31 @@ class Rehearsed:
 
     def weigh(self, recommender: Recommender, without: Collection[str] = ()) -> Recommender:
         """With the learned weights, or with those that would be learned without some signals."""
-        learned, weights = self.past.weights, recommender.weights.copy()
         if without and self.examples:
-            learned = _without(self.past, self.examples, without).weights
-        for name in recommender.columns.keys() & self.past.columns:
-            weights[:, recommender.columns[name]] = learned[:, self.past.columns[name]]
-        return replace(recommender, weights=weights)
+            return recommender.weighed_like(_without(self.past, self.examples, without))
+        return recommender.weighed_like(self.past)
 
 
 def rehearse(
-    past: Recommender,
-    replay: Replay,
-    cut: int,
-    wanted: Longs,
-    random: np.random.Generator,
-    report: Callable[[float], None],
+    past: Recommender, lesson: Lesson, stretch: Stretch, report: Callable[[float], None]
 ) -> Rehearsed:
+    """`past` was fitted to `lesson`."""
+    counts, replay = lesson.census.interests, stretch.replay
+    popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
     # The blend is judged as it is learned, whatever an operator has pinned.
-    replay = replace(replay, settings=replay.settings.model_copy(update={"pinned_weights": {}}))
-    places, log = _sample(replay, wanted, random), replay.corpus.log
-    popular, tried, of_strangers = list_measures.Popular(replay, cut), [], []
+    settings = replay.settings.model_copy(update={"pinned_weights": {}})
+    replay = replace(
+        replay, settings=settings, known=np.append(popular, lesson.items.described.ids)
+    )
+    places, log = _sample(replay, stretch.wanted, lesson.random), replay.corpus.log
+    tried, of_strangers = [], []
     for done, (place, taste, scene) in enumerate(replay.stops(past, places, TREND_LAG)):
         item, user, strength = log.items[place], int(log.users[place]), replay.strengths[place]
         if item in taste.spent:
             continue
         example = Example(past.candidates(taste, scene, LENGTH), item, strength)
-        tried.append(_Tried(example, user, list_measures.gain(popular.top(taste, scene), item)))
+        of_popular = list_measures.gain(take_first(popular, scene.free_for(taste), LENGTH), item)
+        tried.append(_Tried(example, user, of_popular))
         if done % STRANGERS_EVERY == 0 and taste.length:
             described = {0: replay.corpus.user_attributes.get(user, {})}
             [stranger] = past.tastes(NO_ONE._replace(attributes=described), replay.meaning)

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from penchant.activity import Corpus, Log
 from penchant.ranking.predictor import Predictor
 from penchant.settings import Settings
 from penchant.training import fitting, lists
+from penchant.training.material import Material
 
-RATINGS_SHARE = 0.3  # of the time
+RATINGS_SHARE = 0.35  # of the time
 
 
 class Retrained(NamedTuple):
@@ -21,21 +21,31 @@ class Retrained(NamedTuple):
         return (self.ratings.metrics if self.ratings else {}) | {"lists": self.lists.metrics}
 
 
+class Previous(NamedTuple):
+    """What a retrain may start from."""
+
+    ratings: fitting.Trained | None = None
+    lists: "lists.Previous | None" = None
+
+
+COLD = Previous()
+
+
 def retrain(
-    corpus: Corpus,
+    material: Material,
     settings: Settings,
     random: np.random.Generator,
     report: fitting.Report,
-    previous: fitting.Trained | None = None,
+    previous: Previous = COLD,
 ) -> Retrained:
-    rated, ratings, blank = corpus.rated, None, Predictor.blank(sum(settings.scale) / 2)
-    share = RATINGS_SHARE if len(rated.ratings) else 0
-    if share:
-        ratings = fitting.fit(rated, settings, random, fitting.part(report, 0, share), previous)
+    ratings, blank = None, Predictor.blank(sum(settings.scale) / 2)
+    if share := RATINGS_SHARE * material.has_ratings:
+        early = fitting.part(report, 0, share)
+        ratings = fitting.fit(material, settings, random, early, previous.ratings)
 
-    def predictor_of(log: Log) -> Predictor:
-        some = Corpus(log, corpus.user_attributes, corpus.item_attributes).rated
-        return fitting.fit_alike(some, ratings, random) if ratings and len(some.ratings) else blank
+    def predictor_of(past: Material) -> Predictor:
+        return fitting.fit_alike(past, ratings, random) if ratings and past.has_ratings else blank
 
     predictor, rest = ratings.predictor if ratings else blank, fitting.part(report, share, 1)
-    return Retrained(lists.fit(corpus, settings, predictor, predictor_of, random, rest), ratings)
+    listed = lists.fit(material, settings, predictor, predictor_of, random, rest, previous.lists)
+    return Retrained(listed, ratings)

@@ -11,6 +11,7 @@ expected log s of its rating. That shows in two ways, from which the parabola is
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Ints
 from penchant.feedback import Ratings
 from penchant.models.factorization import Users
+from penchant.models.grouping import Grouped
 from penchant.models.rating_model import Pairs, RatingModel
 from penchant.times import UNTIMED
 from penchant.training import assembly
@@ -56,27 +58,26 @@ def level_weights(
     problem: Problem, plan: Plan, random: np.random.Generator, report: Callable[[], None]
 ) -> Floats:
     """1 / s for each level. `plan` must not use what was rated at all: that is to be explained."""
-    ratings, items = (
-        problem.grouped.ratings,
-        np.arange(len(problem.grouped.item_counts), dtype=np.int32),
-    )
+    ratings, user_count = problem.ratings.gather(), len(problem.ratings.users.ids)
+    items = np.arange(len(problem.ratings.items.ids), dtype=np.int32)
     standard = (problem.levels.values - ratings.values.mean()) / max(ratings.values.std(), 1e-9)
     powers = np.stack([standard, standard**2], axis=1).clip(-9, 9)
     size = min(len(ratings) // FOLDS, ENOUGH_CHOICES)
     folds, found, by_item = random.permutation(len(ratings)) // size, [], []
     for fold in range(min(FOLDS, ENOUGH_CHOICES // size)):
-        rest, held_out = problem.with_ratings(ratings.at(folds != fold)), ratings.at(folds == fold)
+        known, held_out = ratings.at(folds != fold), ratings.at(folds == fold)
+        rest = replace(problem, ratings=problem.ratings.in_one_shard(known))
         model = assembly.assemble(rest, plan, rest.solve(plan, random), random)
-        expect = _Expectations(*assembly.calibrated(model, rest, held_out)[:2], powers)
+        model = assembly.calibrated(model, rest, held_out)[0]
+        users = model.fold_in(Grouped.of(known, user_count, len(items)).histories({}))
+        expect = _Expectations(model, users, powers)
         panel = random.choice(ratings.users, PANEL)
         by_item.append(
             np.mean([expect(np.full_like(items, user), items) for user in panel], axis=0)
         )
-        found.append(_within_items(expect, by_item[-1], rest.grouped.ratings, held_out, random))
+        found.append(_within_items(expect, by_item[-1], known, held_out, random))
         report()
-    found.append(
-        _between_items(np.mean(by_item, axis=0), np.log(problem.grouped.item_counts + 0.5))
-    )
+    found.append(_between_items(np.mean(by_item, axis=0), np.log(problem.ratings.counts[1] + 0.5)))
     precision, pull = (np.sum(parts, axis=0) for parts in zip(*found, strict=True))
     shape = np.linalg.solve(precision + np.diag(PRIOR**-2), pull)
     return np.asarray(np.exp(-powers @ shape), np.float32)

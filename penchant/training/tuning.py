@@ -1,7 +1,7 @@
 """Choosing the penalties and the side information, on held-out ratings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from penchant.training.problem import Plan, Problem
 # Where paths start, times the loss's typical slope. Features lift the best lambda.
 PLAIN_START, FEATURED_START = 1.25, 2.3
 STEP, BIAS_STEP = 1.18, 2.0
+HEAD_START = STEP**3  # above a sample's lambda. A fit that starts too low never quite recovers.
 AMPLE_RATINGS = 50  # With so many, a row's bias hardly depends on its penalty.
 LONGEST_PATH = 20
 SWEEPS_PER_VISIT, EXTRA_FIRST_SWEEPS = 2, 2
@@ -39,7 +40,6 @@ class Point:
 class Outcome(NamedTuple):
     plan: Plan
     solver: Solver
-    plain_plan: Plan  # the best with no side information
     metrics: dict[str, Any]
 
 
@@ -50,14 +50,19 @@ class Tuner:
     random: np.random.Generator
     report: Callable[[float], None]
     visits: int = 0
+    best: Point = field(init=False)  # Only here, so that a large one is freed once it is beaten.
+    plain_plan: Plan = field(init=False)  # the best with no side information
 
-    def tune(self, plan: Plan, ignored: list[str]) -> Outcome:
+    def tune(self, plan: Plan, ignored: list[str], *, is_sample: bool = False) -> Outcome:
         size = self.problem.loss_size(plan.recipe.loss)[0]
-        best = plain = self._walk(self._cold(plan, PLAIN_START * size))
+        best = self._walk(self._cold(plan, PLAIN_START * size))
+        self.plain_plan = Plan(best.solver.recipe)
         rival = self._walk(self._cold(replace(plan, rated_at_all=True), FEATURED_START * size))
         gains = {"rated_at_all": Gain.of(best.squared_errors, rival.squared_errors, ANY)}
         plan, found = attributes.choose(self.problem, plan, best.solver, ignored, self.random)
-        if gains["rated_at_all"].is_kept:
+        if is_sample:  # It has only a part of what each user rated, and so underrates that.
+            del gains["rated_at_all"]
+        if is_sample or gains["rated_at_all"].is_kept:
             plan, best = replace(plan, rated_at_all=True), rival
 
         if plan.user_attributes or plan.item_attributes:
@@ -71,20 +76,25 @@ class Tuner:
             if gains["attributes"].is_kept:
                 plan, best = replace(plan, attributes_beside_ratings=True), rival
 
-        grouped = self.problem.grouped
-        for name, counts in (("user", grouped.user_counts), ("item", grouped.item_counts)):
-            if np.median(counts) < AMPLE_RATINGS:
-                firmer = self._climb(best, f"{name}_bias_scale", BIAS_STEP)
-                is_stuck = firmer is best
-                best = (
-                    self._climb(best, f"{name}_bias_scale", 1 / BIAS_STEP) if is_stuck else firmer
-                )
+        self.best, signals = best, {name: gain.to_json() for name, gain in gains.items()}
+        return self._finished(plan, {"signals": signals, "attributes": found})
 
-        path = [{"lambda": at, "rmse": rmse} for at, rmse in sorted(best.path.items())[::-1]]
-        signals = {name: gain.to_json() for name, gain in gains.items()}
-        metrics = {"lambda_path": path, "signals": signals, "attributes": found}
-        plan = replace(plan, recipe=best.solver.recipe)
-        return Outcome(plan, best.solver, Plan(plain.solver.recipe), metrics)
+    def adjust(self, plan: Plan, metrics: dict[str, Any]) -> Outcome:
+        """Only the penalties of a plan that was tuned on a sample."""
+        plan = replace(plan, recipe=replace(plan.recipe, user_bias_scale=1, item_bias_scale=1))
+        self.best = self._visit(
+            self._cold(plan, plan.recipe.strength * HEAD_START), {}, "strength", 1
+        )
+        self._climb_either_way("strength", 1 / STEP)
+        return self._finished(plan, metrics)
+
+    def _finished(self, plan: Plan, metrics: dict[str, Any]) -> Outcome:
+        for name, counts in zip(("user", "item"), self.problem.ratings.counts, strict=True):
+            if np.median(counts) < AMPLE_RATINGS:
+                self._climb_either_way(f"{name}_bias_scale", BIAS_STEP)
+        solver, path = self.best.solver, sorted(self.best.path.items())[::-1]
+        metrics = metrics | {"lambda_path": [{"lambda": at, "rmse": rmse} for at, rmse in path]}
+        return Outcome(replace(plan, recipe=solver.recipe), solver, metrics)
 
     def _cold(self, plan: Plan, strength: float) -> Solver:
         recipe = replace(plan.recipe, strength=strength)
@@ -99,15 +109,23 @@ class Tuner:
                 best = last
             elif last.rmse > max(PAST_THE_BEST * best.rmse, previous.rmse):
                 break
-        return self._climb(best, "strength", STEP) if best is first else best
+        self.best = best
+        if best is first:
+            self._climb("strength", STEP)
+        return self.best
 
-    def _climb(self, best: Point, name: str, factor: float) -> Point:
-        for _ in range(LONGEST_PATH):
-            rival = self._visit(best.solver, best.path, name, factor)
-            if not rival.rmse < BETTER * best.rmse:
-                break
-            best = rival
-        return best
+    def _climb_either_way(self, name: str, factor: float) -> None:
+        if not self._climb(name, factor):
+            self._climb(name, 1 / factor)
+
+    def _climb(self, name: str, factor: float) -> int:
+        """Returns how many steps were worth taking."""
+        for steps in range(LONGEST_PATH):
+            rival = self._visit(self.best.solver, self.best.path, name, factor)
+            if not rival.rmse < BETTER * self.best.rmse:
+                return steps
+            self.best = rival
+        return LONGEST_PATH
 
     def _visit(self, start: Solver, path: dict[float, float], name: str, factor: float) -> Point:
         """Multiply one number of the recipe, and sweep on from a copy of `start`."""

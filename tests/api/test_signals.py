@@ -141,7 +141,8 @@ def test_the_replay_sees_what_the_api_serves(api, database):
         served.append([each["item"] for each in answer["items"]])
         api.ok("POST", "/ratings", row)
 
-    corpus, settings, _ = dataset.read(database, lambda: None)
+    snapshot = dataset.snapshot(database, lambda: None)
+    corpus, settings = snapshot.corpus(database), snapshot.settings
     log = in_order(corpus.log, corpus.log.arrivals)
     assert times.to_iso(int(log.times[-1])) == rows[-1]["timestamp"]
     replay, rankers = (

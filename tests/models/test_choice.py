@@ -27,8 +27,8 @@ def test_what_fades_and_what_enters():
 
 
 def test_memories_are_weighted_sums():
-    every, _ = memory.remember(STARTS, ROWS, GAINS, DECAYS, VECTORS, True)
-    last, _ = memory.remember(STARTS, ROWS, GAINS, DECAYS, VECTORS, False)
+    every, _ = memory.remember(STARTS, ROWS, GAINS, DECAYS, VECTORS, np.arange(1, 10))
+    last, _ = memory.remember(STARTS, ROWS, GAINS, DECAYS, VECTORS, STARTS[1:])
     weights = np.array([GAINS[k] * DECAYS[k + 1 : 5].prod(axis=0) for k in range(5)])
     expected = weights.T @ VECTORS[ROWS[:5]] / np.sqrt(weights.sum(axis=0) + 1e-3)[:, None]
     np.testing.assert_allclose(last[0, :, :-1], expected[:, :-1], atol=1e-5)
@@ -38,11 +38,11 @@ def test_memories_are_weighted_sums():
 
 
 def test_slopes_match_central_differences():
-    weights = np.array([1, 1, 0.5, 1, 0, 1, 1, 1, 0], np.float32)
-    pauses, rivals = ROWS % 2, np.arange(2, 12, dtype=np.int32)
-    batch = objective.Batch(STARTS, ROWS, GAINS, DECAYS, np.roll(ROWS, -1), weights, pauses)
+    ends, weights = np.array([1, 3, 4, 6, 8]), np.array([1, 0.5, 1, 1, 1], np.float32)
+    pauses, rivals = ROWS[ends] % 2, np.arange(2, 12, dtype=np.int32)
+    batch = objective.Batch(STARTS, ROWS, GAINS, DECAYS, ends, ROWS[ends], weights, pauses)
     log_odds, network = -RANDOM.random(12, np.float32), Network.new(8, RANDOM)
-    kept = (RANDOM.random((9, 4, 8)) < 0.8).astype(np.float32)
+    kept = (RANDOM.random((5, 4, 8)) < 0.8).astype(np.float32)
 
     def slopes():
         return objective.slopes(batch, rivals, log_odds, VECTORS, network, kept)

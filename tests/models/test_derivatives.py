@@ -1,5 +1,7 @@
 """The kernels against plain NumPy, and each gradient against central differences."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,7 +23,7 @@ def point(request):
 
 
 def derive_first_user(loss, problem, solver):
-    own = problem.grouped.ratings.at(problem.grouped.ratings.users == 0)
+    own = problem.ratings.gather().at(problem.ratings.gather().users == 0)
     gap_count = 2 * (loss is Loss.PROPORTIONAL_ODDS)
     shapes = (3, len(own)), gap_count, WIDTH + 3
     hessian = newton.Hessian(*(np.zeros(shape, np.float32) for shape in shapes))
@@ -54,16 +56,14 @@ def test_the_user_hessian(point):
 
 def test_the_item_gradient_and_hessian(point):
     loss, problem, solver = point
-    [shard], users, vectors = solver.shards, solver.users.rows, solver.items.rows
-    gradient, diagonal = np.zeros((2, *vectors.shape), np.float32)
-    shard.add_item_derivatives(users, vectors, gradient, diagonal)
+    users, vectors = solver.users.rows, solver.items.rows
+    gradient, diagonal = solver.passes.item_derivatives(int(loss), solver.items, solver.users)
     expected = central_differences(
-        lambda moved: loss_at(loss, problem.grouped.ratings, users, moved), vectors
+        lambda moved: loss_at(loss, problem.ratings.gather(), users, moved), vectors
     )
     np.testing.assert_allclose(gradient, expected, atol=2e-3)
     for column, axis in enumerate(np.eye(WIDTH, dtype=np.float32)):
-        product = np.zeros_like(vectors)
-        shard.add_item_hessian_products(np.tile(axis, (len(vectors), 1)), product)
+        product = solver.passes.item_hessian_products(np.tile(axis, (len(vectors), 1)))
         np.testing.assert_allclose(product[:, column], diagonal[:, column], rtol=1e-4)
 
 
@@ -99,6 +99,10 @@ def test_descent_ends_at_the_ridge_regression(width):
     ridge = np.arange(1, width + 1, dtype=np.float32)
     for _ in range(60):
         features = regression.Features.dense(table)
-        regression.descend(features, np.ones_like(targets), ridge, weights, residuals)
+        regression.by_columns(
+            partial(regression.descend, features),
+            [ridge, np.ones_like(targets)],
+            [weights, residuals],
+        )
     np.testing.assert_allclose(residuals, targets - table.T @ weights, atol=1e-4)
     np.testing.assert_allclose(table @ residuals, ridge * weights, atol=1e-3)

@@ -15,7 +15,7 @@ from penchant.ranking.selection import select
 from penchant.ranking.signal import Signal
 from penchant.registry import parts
 from penchant.settings import Settings
-from penchant.training import lists
+from penchant.training import timeline
 from tests.support.shops import GENRE_ATTRIBUTES, SERIES, START, retrain
 
 CORPUS = Corpus(SERIES, {user: {"town": f"t{user % 4}"} for user in range(300)}, GENRE_ATTRIBUTES)
@@ -119,5 +119,6 @@ def test_rows_without_real_times_teach_no_order(moments):
 
 def test_real_times_between_two_loads_are_kept():
     load, real = START + 1 + 1000 * np.arange(250), START + 1 + times.DAY * np.arange(1, 501)
-    found = lists._was_loaded(np.concatenate([load, real, load + 600 * times.DAY]))
+    every = np.concatenate([load, real, load + 600 * times.DAY])
+    found = timeline.untime(every, timeline.find_loads(every)) == times.UNTIMED
     assert found.tolist() == [True] * 250 + [False] * 500 + [True] * 250

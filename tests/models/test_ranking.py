@@ -146,11 +146,12 @@ def window(random, size, users, items):
 
 def test_trends_count_the_latest_likings_and_dislikes():
     found, pairs = window(np.random.default_rng(0), 3000, 30, 200)
-    expected = np.zeros_like(found.counts.by_item)
+    by_item = found.counts.by_row[found.counts.rows]
+    expected = np.zeros_like(by_item)
     for age, (_, item) in enumerate(pairs):
         weights = 0.5 ** (age / trends.HALF_LIVES)
         expected[item] += [*weights, 0] if item % 5 else [0, 0, 0, weights[-1]]
-    np.testing.assert_allclose(found.counts.by_item, expected, rtol=1e-4, atol=1e-6)
+    np.testing.assert_allclose(by_item, expected, rtol=1e-4, atol=1e-6)
 
 
 def test_the_window_is_bounded():

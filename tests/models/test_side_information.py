@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from penchant import synthetic
+from penchant.described import Described
 from penchant.evaluation import scoring
 from penchant.feedback import Dataset
-from penchant.models.encoding import Encoding
+from penchant.models.encoding import Attribute
 from penchant.times import DAY, SECOND, UNTIMED
 from penchant.training import attributes
 from tests.support.generated import (
@@ -112,20 +113,25 @@ def test_attributes_that_were_not_tried_get_an_estimate(reason, monkeypatch):
     assert not trained.predictor.model.item_attributes.encodings
 
 
+def learned(values):
+    described = Described.of((place, {"": value}) for place, value in enumerate(values))
+    return Attribute.of(described.columns[""]).encoding
+
+
 @pytest.mark.parametrize(
     "values", [["ada@example.org", "x", "x", "x"], [["ada"], ["x"], ["x"], ["x"]]]
 )
 def test_a_rare_value_is_not_kept_in_a_model(values):
-    assert list(Encoding.learn(values).tokens) == ["x"]
+    assert list(learned(values).tokens) == ["x"]
 
 
 def test_a_value_of_a_new_type_is_left_out():
-    assert Encoding.learn([1, 2, 3])("many") == Encoding.learn(["a"] * 3)(7.5) == {}
+    assert learned([1, 2, 3])("many") == learned(["a"] * 3)(7.5) == {}
 
 
 def test_a_number_that_one_person_has_is_not_kept_in_a_model():
     phones = [5551234567, 5559876543, 5550001111, 5552223333, 5557000001, 5554004000]
-    knots = Encoding.learn(phones).knots
+    knots = learned(phones).knots
     assert len(knots) == 2
     assert not set(knots) & set(phones)
 

@@ -1,6 +1,6 @@
 """Where the solver ends, against an outside solver of the convex program."""
 
-from dataclasses import replace
+from functools import partial
 
 import cvxpy
 import numpy as np
@@ -11,8 +11,8 @@ from penchant.models.grouping import Grouped
 from penchant.models.layout import row_weights
 from penchant.models.losses import Loss
 from penchant.models.mmmf.recipe import FREE
-from penchant.models.mmmf.shard import Shard
 from penchant.models.sides import Block
+from tests.support.hosts import Hosts, dealt
 from tests.support.objective import (
     ITEMS,
     USERS,
@@ -36,7 +36,7 @@ def minimum(cost):
 @pytest.mark.parametrize("loss", Loss, ids=lambda loss: loss.name)
 def test_it_finds_the_optimum_of_the_trace_norm_program(loss):
     problem, solver = solved(loss, strength=0.1 * loss.logit_per_margin)
-    recipe, ratings = solver.recipe, problem.grouped.ratings
+    recipe, ratings = solver.recipe, problem.ratings.gather()
     matrix, thresholds = cvxpy.Variable((USERS, ITEMS)), cvxpy.Variable((USERS, 3))
     user_biases, item_biases = cvxpy.Variable(USERS), cvxpy.Variable(ITEMS)
     usual_thresholds, usual_bias = cvxpy.Variable((1, 3)), cvxpy.Variable()
@@ -67,7 +67,7 @@ def test_it_finds_the_optimum_of_the_trace_norm_program(loss):
 
 def test_the_l1_term_gives_the_lassos_exact_zeros():
     problem, solver = solved(Loss.HINGE_ALL, sparsity=8)
-    recipe, ratings, found = solver.recipe, problem.grouped.ratings, solver.items.rows
+    recipe, ratings, found = solver.recipe, problem.ratings.gather(), solver.items.rows
     users, factors = solver.users.rows[ratings.users], cvxpy.Variable((ITEMS, WIDTH - 2))
     scores = cvxpy.sum(cvxpy.multiply(users[:, : WIDTH - 2], factors[ratings.items]), axis=1)
     scores += users[:, WIDTH - 2] + found[ratings.items, -1]
@@ -81,8 +81,10 @@ def test_the_l1_term_gives_the_lassos_exact_zeros():
     assert 0.2 < np.mean(live == 0) < 0.9
 
 
-def test_with_features_it_ends_where_the_objective_is_flat():
-    problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True)
+@pytest.mark.parametrize(("hosts", "shards_each"), [(1, 1), (1, 3), (3, 1)])
+def test_with_features_it_ends_where_the_objective_is_flat(hosts, shards_each):
+    lay_out = partial(dealt, hosts=Hosts(hosts), shards_each=shards_each)
+    problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True, lay_out=lay_out)
     for side in (solver.users, solver.items):
         assert np.abs(side.weights[Block.RATED]).max() > 0.05
         for block in (Block.RATED, Block.COUNT):
@@ -107,22 +109,10 @@ def test_folding_in_comes_close_to_the_trained_users():
     problem, solver = solved(Loss.LOGISTIC_ALL, strength=0.2, rated_at_all=True)
     users, recipe = solver.users, solver.recipe
     model = Factorization.of(recipe.loss, users, recipe.user_penalty, solver.items)
-    starts, items, values, times, _ = problem.grouped.histories({})
+    starts, items, values, times, _ = Grouped.of(problem.ratings.gather(), USERS, ITEMS).histories(
+        {}
+    )
     means = model.prior_means(starts, items)
     np.testing.assert_allclose(means, users.means, atol=1e-3)
     folded = model.fold_in(starts, items, problem.levels.positions(values), times, means)
     assert np.abs(folded.parameters - users.rows).max() < 0.1 < np.abs(means - users.rows).max() / 5
-
-
-def test_two_shards_train_the_same_model_as_one():
-    problem, whole = solved(Loss.LOGISTIC_ALL, rated_at_all=True, sweeps=0)
-    ratings, split = problem.grouped.ratings, whole.copy()
-    early, late = ratings.at(ratings.users < 5), ratings.at(ratings.users >= 5)
-    blocks = Grouped.of(early, 5, ITEMS), Grouped.of(replace(late, users=late.users - 5), 9, ITEMS)
-    split.shards = [
-        Shard(block, problem.levels, whole.recipe.loss, first_user)
-        for block, first_user in zip(blocks, (0, 5), strict=True)
-    ]
-    for solver in [whole, split] * 3:
-        solver.sweep()
-    np.testing.assert_allclose(np.abs(split.items.rows), np.abs(whole.items.rows), atol=1e-2)

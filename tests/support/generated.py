@@ -10,13 +10,15 @@ from penchant.feedback import Dataset, Ratings
 from penchant.settings import TrainingSettings
 from penchant.times import UNTIMED
 from penchant.training import fitting
+from penchant.training.material import Material
 
 FILMS = synthetic.generate(500, 200, 40)
 STARS = FILMS.ratings
 
 
 def fit(data, previous=None, **settings):
-    data = data if isinstance(data, Dataset) else Dataset(data)
+    if not isinstance(data, Material):
+        data = Material.of(data if isinstance(data, Dataset) else Dataset(data))
     random, chosen = np.random.default_rng(0), TrainingSettings(**settings)
     return fitting.fit(data, chosen, random, lambda stage, progress: None, previous)
 

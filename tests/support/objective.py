@@ -8,11 +8,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from penchant.feedback import Ratings
-from penchant.models.grouping import Grouped
+from penchant.feedback import Dataset, Ratings
 from penchant.models.layout import FIXED, row_weights
+from penchant.models.levels import Levels
 from penchant.models.losses import Loss
 from penchant.models.mmmf.recipe import MEAN_PENALTY
+from penchant.models.sides import Block
+from penchant.training.material import Material
 from penchant.training.problem import Plan, Problem
 
 USERS, ITEMS, WIDTH = 14, 10, 8
@@ -25,15 +27,19 @@ NUMPY = SimpleNamespace(
 )
 
 
-def small_problem(loss, strength=0.08, sparsity=0, rated_at_all=False):
+def small_problem(loss, strength=0.08, sparsity=0, rated_at_all=False, lay_out=lambda one: one):
     """Four levels, and some ratings between two of them."""
     random = np.random.default_rng(0)
     users, items = np.array(np.nonzero(random.random((USERS, ITEMS)) < 0.8), np.int32)
     liking = random.normal(size=(USERS, 2)) @ random.normal(size=(2, ITEMS))
     values = np.clip(np.round(2.5 + liking[users, items]), 1, 4)
     ratings = Ratings(users, items, values, np.zeros(len(users), np.int64))
-    problem = Problem.of(Grouped.of(ratings, USERS, ITEMS), {}, {})
+    tally = np.unique(values, return_counts=True)
     values[::7] = np.minimum(values[::7] + 0.25, 4)
+    problem = Problem.of(lay_out(Material.of(Dataset(ratings))))
+    problem = replace(
+        problem, ratings=replace(problem.ratings, tally=tally), levels=Levels.of(*tally)
+    )
     recipe = replace(problem.recipe(loss, sparsity), width=WIDTH, strength=strength)
     return problem, Plan(recipe, rated_at_all)
 
@@ -66,13 +72,17 @@ def loss_at(loss, ratings, users, item_vectors):
 
 def objective(problem, solver):
     recipe, users, items = solver.recipe, solver.users, solver.items
-    total = loss_at(recipe.loss, problem.grouped.ratings, users.rows, items.rows)
+    ratings, is_rated = problem.ratings.gather(), np.zeros((USERS, ITEMS))
+    is_rated[ratings.users, ratings.items] = 1
+    total = loss_at(recipe.loss, ratings, users.rows, items.rows)
     total += recipe.sparsity * recipe.strength * np.abs(items.rows[:, :-2]).sum()
-    for side, penalty, ridges in (
-        (users, recipe.user_penalty, recipe.user_ridges(users.counts)),
-        (items, recipe.item_penalty, recipe.item_ridges(items.counts)),
+    for side, rated, penalty, ridges in (
+        (users, is_rated, recipe.user_penalty, recipe.user_ridges(users.counts)),
+        (items, is_rated.T, recipe.item_penalty, recipe.item_ridges(items.counts)),
     ):
-        means = sum(as_matrix(side, block) @ weights for block, weights in side.weights.items())
+        means = sum(
+            as_matrix(side, block, rated) @ weights for block, weights in side.weights.items()
+        )
         growing = np.outer(row_weights(side.counts), penalty.growing)
         flat = penalty.flat * (penalty.flat < FIXED)
         total += np.sum((flat + growing) * (side.rows - means) ** 2) / 2
@@ -84,7 +94,9 @@ def objective(problem, solver):
     return total
 
 
-def as_matrix(side, block):
+def as_matrix(side, block, is_rated):
+    if block is Block.RATED:
+        return is_rated / np.linalg.norm(is_rated, axis=1, keepdims=True)
     starts, rows, values = side.features[block]
     matrix = np.zeros((len(side.rows), len(starts) - 1))
     matrix[rows, np.repeat(np.arange(len(starts) - 1), np.diff(starts))] = values

@@ -6,10 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import distributed
 import psycopg
 import redis
 
@@ -107,3 +109,33 @@ class Postgres:
     def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             return connection.execute(statement).statusmessage
+
+
+class Dask:
+    """A scheduler, and workers that nothing restarts."""
+
+    def __init__(self, folder, worker_count=2):
+        self._folder, port = Path(folder), free_port()
+        self._folder.mkdir()
+        self.address = f"tcp://127.0.0.1:{port}"
+        quiet = "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--host", "127.0.0.1"
+        self._scheduler = self._start("scheduler", "--port", port, *quiet)
+        options = "--no-nanny", "--nthreads", 1, "--memory-limit", 0, *quiet
+        self.workers = [self._start("worker", self.address, *options) for _ in range(worker_count)]
+        with distributed.Client(self.address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(worker_count, 60)
+
+    def on_workers(self, look):
+        with distributed.Client(self.address, set_as_default=False) as client:
+            return list(client.run(look).values())
+
+    def close(self):
+        for process in (*self.workers, self._scheduler):
+            process.kill()
+            process.wait()
+
+    def _start(self, *arguments):
+        command = [Path(sys.executable).with_name("dask"), *map(str, arguments)]
+        variables = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
+        with (self._folder / "log").open("a") as log:
+            return subprocess.Popen(command, stderr=log, env=variables, start_new_session=True)

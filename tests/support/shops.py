@@ -7,6 +7,7 @@ from penchant.activity import Corpus, Log
 from penchant.feedback import Ratings
 from penchant.settings import Settings
 from penchant.training import retraining
+from penchant.training.material import Material
 
 GENRES, PER_GENRE = 4, 40
 START = 1_700_000_000 * times.SECOND
@@ -44,7 +45,8 @@ GENRE_ATTRIBUTES = {n: {"genre": f"g{genre_of(n)}"} for n in range(1, GENRES * P
 
 
 def retrain(corpus, **settings):
-    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+    if not isinstance(corpus, Material):
+        corpus = Material.of(corpus if isinstance(corpus, Corpus) else Corpus(corpus))
     random = np.random.default_rng(0)
     return retraining.retrain(corpus, Settings(**settings), random, lambda *_: None).lists
 

@@ -20,7 +20,7 @@ RETRAIN = {"kind": "retrain"}
 def run(config, database):
     import_text(database, as_csv(two_camps()))
     with closing(Registry(config, schema.installation(database))) as registry:
-        yield lambda job, *watcher: retrain.run(database, registry, job, *watcher)
+        yield lambda job, *watcher: retrain.run(config, database, registry, job, *watcher)
 
 
 def write(database, action, *arguments):

@@ -12,7 +12,8 @@ from penchant.models.grouping import Grouped
 from penchant.models.layout import FIXED, Penalty
 from penchant.models.levels import Levels
 from penchant.models.mmmf.solver import Solver
-from penchant.models.sides import Block, Side
+from penchant.models.regression import Features
+from penchant.models.sides import Block, Side, share_of_each
 
 # The gamma prior of each precision is worth one draw of this variance.
 PRIOR_VARIANCE = 0.1
@@ -74,6 +75,11 @@ class Chain:
             return Prior(side, precisions(typical), held, random.spawn(1)[0])
 
         users, items = solver.users, solver.items
+        by_item, by_user = (grouped.item_starts, grouped.raters), grouped.histories({})[:2]
+        for side, (starts, rows) in ((users, by_item), (items, by_user)):
+            if Block.RATED in side.weights:
+                values = share_of_each(side.counts)[rows]
+                side.features[Block.RATED] = Features(starts, rows, values)
         self.users = prior(users, recipe.user_penalty, recipe.user_ridges(users.counts))
         self.items = prior(items, recipe.item_penalty, recipe.item_ridges(items.counts))
         gaps = LEAST_GAP * np.arange(levels.threshold_count)

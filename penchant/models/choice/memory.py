@@ -3,32 +3,38 @@
 import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
-from penchant.kernels import kernel
+from penchant.kernels import fetch_ahead, kernel
 
 RATES = np.array([0.3, 0.8, 0.97, 0.998], np.float32)
+_FLOOR = np.float32(1e-15)
 
 
 @kernel
 def remember(
-    starts: Longs, rows: Ints, gains: Floats, decays: Floats, vectors: Floats, at_every_step: bool
+    starts: Longs, rows: Ints, gains: Floats, decays: Floats, vectors: Floats, ends: Longs
 ) -> tuple[Floats, Floats]:
-    """The memories after every step, or after each user's last; and what they were scaled by.
+    """The memories just before each of `ends`, which never fall; and what they were scaled by.
 
     Each is divided by the root of its total weight. Biases are not remembered.
     """
-    count, width = len(rows) if at_every_step else len(starts) - 1, vectors.shape[1]
-    memories = np.zeros((count, len(RATES), width), np.float32)
-    scales = np.zeros((count, len(RATES)), np.float32)
+    width, out = vectors.shape[1], 0
+    memories = np.zeros((len(ends), len(RATES), width), np.float32)
+    scales = np.zeros((len(ends), len(RATES)), np.float32)
+    sums, weights = np.empty((len(RATES), width), np.float32), np.empty(len(RATES), np.float32)
     for user in range(len(starts) - 1):
-        sums, weights = np.zeros_like(memories[0]), np.zeros_like(scales[0])
+        sums.fill(0)
+        weights.fill(0)
         for k in range(starts[user], starts[user + 1]):
-            row, out = np.uint32(rows[k]), k if at_every_step else user
+            fetch_ahead(vectors, rows, k)
+            while out < len(ends) and ends[out] <= k:
+                out += 1
+            row, is_asked = np.uint32(rows[k]), out < len(ends) and ends[out] == k + 1
             for m in range(len(RATES)):
                 decay, gain = decays[k, m], gains[k, m]
                 weights[m] = decay * weights[m] + gain
                 for f in range(width):
                     sums[m, f] = decay * sums[m, f] + gain * vectors[row, f]
-                if at_every_step or k + 1 == starts[user + 1]:
+                if is_asked:
                     scale = scales[out, m] = np.float32(1 / np.sqrt(weights[m] + 1e-3))
                     for f in range(width):
                         memories[out, m, f] = scale * sums[m, f]
@@ -38,18 +44,24 @@ def remember(
 
 @kernel
 def trace_back(
-    starts: Longs, gains: Floats, decays: Floats, scales: Floats, slopes: Floats
+    starts: Longs, gains: Floats, decays: Floats, ends: Longs, scales: Floats, slopes: Floats
 ) -> Floats:
-    """From the loss's slopes by every step's memories, its slopes by the vector that entered."""
-    by_vector = np.zeros((len(slopes), slopes.shape[2]), np.float32)
-    for user in range(len(starts) - 1):
-        later = np.zeros_like(slopes[0])
+    """From the loss's slopes by those memories, its slopes by each vector that entered."""
+    width, out = slopes.shape[2], len(ends) - 1
+    by_vector, later = np.zeros((len(gains), width), np.float32), np.empty_like(slopes[0])
+    for user in range(len(starts) - 2, -1, -1):
+        later.fill(0)
         for k in range(starts[user + 1] - 1, starts[user] - 1, -1):
+            if out >= 0 and ends[out] == k + 1:
+                for m in range(len(RATES)):
+                    for f in range(width):
+                        later[m, f] += scales[out, m] * slopes[out, m, f]
+                out -= 1
             for m in range(len(RATES)):
-                decay, gain, scale = decays[k, m], gains[k, m], scales[k, m]
-                for f in range(slopes.shape[2]):
-                    total = later[m, f] + scale * slopes[k, m, f]
-                    by_vector[k, f] += gain * total
-                    later[m, f] = decay * total
+                decay, gain = decays[k, m], gains[k, m]
+                for f in range(width):
+                    by_vector[k, f] += gain * later[m, f]
+                    # Numbers that fade below the normal range would slow every step a hundredfold.
+                    later[m, f] = decay * later[m, f] + _FLOOR
             by_vector[k, -1] = 0
     return by_vector

@@ -7,21 +7,10 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.choice import memory
+from penchant.models.choice.batches import Batch
 from penchant.models.choice.network import Network
 
 _NEVER, _SURELY = -40.0, 40.0  # logits, as far out as float32 sums allow
-
-
-class Batch(NamedTuple):
-    """Histories, a step for each entry. A step's target is the entry after it."""
-
-    starts: Longs
-    rows: Ints
-    gains: Floats
-    decays: Floats
-    targets: Ints
-    weights: Floats  # of each target; 0 at a history's end
-    pauses: Ints  # before each target
 
 
 class Slopes(NamedTuple):
@@ -41,7 +30,7 @@ def slopes(
     one, and `kept` multiplies the memories, for dropout.
     """
     fades = batch.gains, batch.decays
-    memories, scales = memory.remember(batch.starts, batch.rows, *fades, vectors, True)
+    memories, scales = memory.remember(batch.starts, batch.rows, *fades, vectors, batch.ends)
     memories *= kept
     done = network.forward(memories, batch.pauses)
     others, chosen = vectors[rivals], vectors[batch.targets]
@@ -49,7 +38,8 @@ def slopes(
     chosen[:, -1] -= log_odds[batch.targets]
 
     odds = done.queries @ others.T
-    _against_targets(odds, np.vecdot(done.queries, chosen), batch.starts, batch.rows, rivals)
+    of_targets = np.vecdot(done.queries, chosen)
+    _against_targets(odds, of_targets, batch.starts, batch.rows, batch.ends, rivals)
     np.exp(odds, out=odds)
     chances = 1 / (1 + odds @ np.ones(len(rivals), np.float32))
     of_rivals = (batch.weights * chances)[:, None]
@@ -57,25 +47,26 @@ def slopes(
 
     by_network, by_memory = network.backward(done, of_rivals * (odds @ others) + of_target * chosen)
     by_memory *= kept
-    by_entry = memory.trace_back(batch.starts, *fades, scales, by_memory)
+    by_entry = memory.trace_back(batch.starts, *fades, batch.ends, scales, by_memory)
     by_rival = odds.T @ (of_rivals * done.queries)
     return Slopes(by_network, by_entry, of_target * done.queries, by_rival, chances)
 
 
 @kernel
 def _against_targets(
-    logits: Floats, of_targets: Floats, starts: Longs, rows: Ints, rivals: Ints
+    logits: Floats, of_targets: Floats, starts: Longs, rows: Ints, ends: Longs, rivals: Ints
 ) -> None:
     """Subtract each target's logit. The target, and what its user already has, are no rivals."""
     low, high, known = np.float32(_NEVER), np.float32(_SURELY), np.empty(len(rows), np.int64)
-    for user in range(len(starts) - 1):
-        count, newest = 0, starts[user]
-        for k in range(starts[user], starts[user + 1]):
-            for rival in range(len(rivals)):
-                logits[k, rival] = min(max(logits[k, rival] - of_targets[k], low), high)
-            while newest < min(k + 2, starts[user + 1]):
-                place = known[count] = np.searchsorted(rivals, rows[newest])
-                count += place < len(rivals) and rivals[place] == rows[newest]
-                newest += 1
-            for earlier in range(count):
-                logits[k, known[earlier]] = low
+    user = count = newest = 0
+    for step, end in enumerate(ends):
+        while end > starts[user + 1]:
+            user, count, newest = user + 1, 0, starts[user + 1]
+        for rival in range(len(rivals)):
+            logits[step, rival] = min(max(logits[step, rival] - of_targets[step], low), high)
+        while newest <= end:
+            place = known[count] = np.searchsorted(rivals, rows[newest])
+            count += place < len(rivals) and rivals[place] == rows[newest]
+            newest += 1
+        for earlier in range(count):
+            logits[step, known[earlier]] = low

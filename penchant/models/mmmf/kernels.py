@@ -5,7 +5,7 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models import losses, newton
-from penchant.models.gather import add_derivatives, add_rows, dots
+from penchant.models.gather import add_derivatives, add_rows, dots, zeros
 
 
 @kernel
@@ -24,12 +24,17 @@ def derive_items(
     diagonals: Floats,
 ) -> None:
     """Add the loss's gradients and its Hessians' diagonals. `thresholds` has a column a user."""
+    size = _longest(starts, first, last)
+    scores, margins, slopes = zeros(size), zeros(size), zeros(size)
+    own_slopes, own_bends = zeros(size), zeros(size)
     for row in range(first, last):
         own = slice(starts[row], starts[row + 1])
         users, bends = raters[own], curvatures[own]
-        scores, margins, slopes, own_slopes, own_bends = np.zeros((5, len(users)), np.float32)
+        if not len(users):
+            continue
         dots(user_vectors, users, item_vectors[row], scores)
-        bends.fill(0)
+        for k in range(len(users)):
+            slopes[k] = bends[k] = 0
         for r in range(len(thresholds)):
             for k in range(len(users)):
                 margins[k] = scores[k] - thresholds[r, np.uint32(users[k])]
@@ -51,7 +56,7 @@ def add_hessian_products(
     directions: Floats,
     products: Floats,
 ) -> None:
-    changes = np.empty(np.max(starts[first + 1 : last + 1] - starts[first:last]), np.float32)
+    changes = zeros(_longest(starts, first, last))
     for row in range(first, last):
         own = slice(starts[row], starts[row + 1])
         users, bends = raters[own], curvatures[own]
@@ -59,6 +64,14 @@ def add_hessian_products(
         for k in range(len(users)):
             changes[k] *= bends[k]
         add_rows(user_vectors, users, changes, products[row])
+
+
+@kernel
+def _longest(starts: Longs, first: int, last: int) -> int:
+    longest = 0
+    for row in range(first, last):
+        longest = max(longest, starts[row + 1] - starts[row])
+    return longest
 
 
 @kernel

@@ -1,38 +1,56 @@
-"""A block of users with their ratings. Items see only the sums that each block reports."""
+"""Some users' ratings, laid out for the solver: in order of user, and again in order of item."""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from penchant.arrays import Floats
-from penchant.kernels import on_all_cores
-from penchant.models import newton
-from penchant.models.grouping import Grouped
+from penchant.arrays import Floats, Ints, Longs
+from penchant.feedback import Ratings
+from penchant.kernels import kernel
+from penchant.models.grouping import starts_of
 from penchant.models.levels import Levels
-from penchant.models.losses import Loss
-from penchant.models.mmmf import kernels
 
 
-class Shard:
-    def __init__(self, grouped: Grouped, levels: Levels, loss: Loss, first_user: int = 0) -> None:
-        """`grouped` names users by their place in this block."""
-        self.users = slice(first_user, first_user + len(grouped.user_counts))
-        positions = levels.positions(grouped.ratings.values)
-        self._by_user = grouped.user_starts, grouped.ratings.items, positions, int(loss)
-        self._by_item = grouped.item_starts, grouped.raters, positions[grouped.by_item], int(loss)
-        self._scratch = np.empty((2, len(positions)), np.float32)
+class ByUser(NamedTuple):
+    starts: Longs
+    items: Ints
+    positions: Floats
 
-    def step_users(self, item_vectors: Floats, *by_user: Floats) -> None:
-        """`by_user` is every user's means, penalties, values and diagonals."""
-        items, own = (item_vectors, item_vectors[:0], 1), (each[self.users] for each in by_user)
-        on_all_cores(newton.step_users, *self._by_user, *items, *own, self._scratch)
 
-    def add_item_derivatives(self, users: Floats, item_vectors: Floats, *sums: Floats) -> None:
-        """`sums` is the loss's gradients, and its Hessians' diagonals."""
-        own, width = users[self.users], item_vectors.shape[1]
-        self._user_vectors = own[:, :width].copy()
-        point = self._user_vectors, own[:, width:].T.copy(), item_vectors
-        on_all_cores(kernels.derive_items, *self._by_item, *point, self._scratch[0], *sums)
+class ByItem(NamedTuple):
+    starts: Longs
+    raters: Ints  # by their place in the shard
+    positions: Floats
 
-    def add_item_hessian_products(self, directions: Floats, products: Floats) -> None:
-        """At the point of the last `add_item_derivatives`."""
-        hessians = *self._by_item[:2], self._scratch[0], self._user_vectors
-        on_all_cores(kernels.add_hessian_products, *hessians, directions, products)
+
+class Shard(NamedTuple):
+    users: slice  # among those of its host
+    by_user: ByUser
+    by_item: ByItem
+
+    @classmethod
+    def of(
+        cls, ratings: Ratings, levels: Levels, item_count: int, cuts: Longs, host_cuts: Longs
+    ) -> Self:
+        """`cuts` has the rows at which each shard's users begin, and `host_cuts` each host's."""
+        first = end = offset = 0
+        if len(ratings):
+            later = cuts.searchsorted(ratings.users[0], "right")
+            first, end = cuts[later - 1 : later + 1].tolist()
+            offset = int(host_cuts[host_cuts.searchsorted(first, "right") - 1])
+        starts = starts_of(ratings.users - first, end - first)
+        by_user = ByUser(starts, ratings.items, levels.positions(ratings.values))
+        by_item = ByItem(*_transposed(*by_user, starts_of(ratings.items, item_count)))
+        return cls(slice(first - offset, end - offset), by_user, by_item)
+
+
+@kernel
+def _transposed(
+    starts: Longs, items: Ints, positions: Floats, item_starts: Longs
+) -> tuple[Longs, Ints, Floats]:
+    raters, moved, free = np.empty_like(items), np.empty_like(positions), item_starts.copy()
+    for user in range(len(starts) - 1):
+        for k in range(starts[user], starts[user + 1]):
+            place = free[items[k]]
+            raters[place], moved[place], free[items[k]] = user, positions[k], place + 1
+    return item_starts, raters, moved

@@ -1,18 +1,21 @@
 """The alternating solver. A sweep moves users, items and their prior means, then rebalances."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from penchant.arrays import Doubles, Floats
+from penchant.arrays import Doubles, Floats, Longs
 from penchant.feedback import Ratings
+from penchant.kernels import in_blocks
 from penchant.models import calibration, newton
 from penchant.models.layout import FIXED, Penalty, row_weights
 from penchant.models.mmmf import balance, kernels
+from penchant.models.mmmf.passes import Passes, PointLost
 from penchant.models.mmmf.recipe import MEAN_PENALTY, Recipe
-from penchant.models.mmmf.shard import Shard
 from penchant.models.sides import Block, Side
 
 FIRST_SEED_SIZE, SEED_SIZE = 0.1, 0.03
@@ -21,11 +24,13 @@ CATCH_UP_STEPS = 3
 # the regression overshoots where ratings are sparse.
 FLATTEST = 0.1
 
+_Regress = Callable[[Floats, Floats], None]  # given residuals and precisions
+
 
 @dataclass
 class Solver:
     recipe: Recipe
-    shards: Sequence[Shard]
+    passes: Passes
     users: Side
     items: Side
 
@@ -41,11 +46,9 @@ class Solver:
         """Take these item vectors, and let all else catch up before they move."""
         items = self.items
         items.rows[:] = item_vectors
-        penalties = self.recipe.item_penalty.at(items.counts)
-        ridges = self.recipe.item_ridges(items.counts)
         for _ in range(CATCH_UP_STEPS):
             self.move_users()
-            items.regress(items.rows - items.means, penalties, ridges)
+            self._regress_items(items.rows - items.means, self.recipe.item_penalty.at(items.counts))
 
     def sweep(self) -> None:
         self.move_users()
@@ -54,20 +57,16 @@ class Solver:
             self._rebalance()
 
     def move_users(self) -> None:
-        users, penalties = self.users, self.recipe.user_penalty.at(self.users.counts)
-        curvatures = np.empty_like(penalties)
-        for shard in self.shards:
-            shard.step_users(self.items.rows, users.means, penalties, users.rows, curvatures)
-        _step_means(
-            users, self.recipe.user_penalty, curvatures, self.recipe.user_ridges(users.counts)
-        )
+        loss, penalty = int(self.recipe.loss), self.recipe.user_penalty
+        curvatures = self.passes.step_users(loss, penalty, self.items, self.users)
+        _step_means(self.users, penalty, curvatures, self._regress_users)
 
     def move_items(self) -> None:
-        items, penalties = self.items, self.recipe.item_penalty.at(self.items.counts)
-        curvatures = self._step_items(penalties)
-        _step_means(
-            items, self.recipe.item_penalty, curvatures, self.recipe.item_ridges(items.counts)
-        )
+        curvatures = None
+        while curvatures is None:
+            with suppress(PointLost):
+                curvatures = self._step_items()
+        _step_means(self.items, self.recipe.item_penalty, curvatures, self._regress_items)
 
     def raw_logits(self, pairs: Ratings) -> Floats:
         users, items = self.users.rows, self.items.rows
@@ -80,30 +79,36 @@ class Solver:
         squares: Doubles = np.linalg.eigvals(users @ items).real.clip(0)
         return np.sqrt(np.sort(squares)[::-1])
 
-    def _step_items(self, penalties: Floats) -> Floats:
+    def _regress_users(self, residuals: Floats, precisions: Floats) -> None:
+        ridges = self.recipe.user_ridges(self.users.counts)
+        _regress(self.users, residuals, precisions, ridges, self.passes.regress_users)
+
+    def _regress_items(self, residuals: Floats, precisions: Floats) -> None:
+        ridges = self.recipe.item_ridges(self.items.counts)
+        _regress(self.items, residuals, precisions, ridges, self.passes.regress_items)
+
+    def _step_items(self) -> Floats:
         """A Newton step for every item, their conjugate-gradient iterations running in step.
 
         Returns the diagonals of the loss's Hessians.
         """
-        vectors, factors = self.items.rows, self.recipe.layout.factors
-        gradients, curvatures = penalties * (vectors - self.items.means), np.zeros_like(vectors)
-        for shard in self.shards:
-            shard.add_item_derivatives(self.users.rows, vectors, gradients, curvatures)
-        if self.recipe.sparsity:
-            weight = self.recipe.sparsity * self.recipe.strength
+        recipe, items, factors = self.recipe, self.items, self.recipe.layout.factors
+        penalty, vectors = recipe.item_penalty, items.rows
+        gradients, curvatures = self.passes.item_derivatives(int(recipe.loss), items, self.users)
+        in_blocks(partial(_add_pulls, penalty), items.counts, vectors, items.means, gradients)
+        if recipe.sparsity:
+            weight = recipe.sparsity * recipe.strength
             signs = _choose_signs(vectors[:, factors], gradients[:, factors], weight)
             curvatures[:, factors][signs == 0] = FIXED
 
-        diagonals, directions = curvatures + penalties, np.zeros_like(vectors)
-        sizes = np.ones(len(vectors), np.float32)
+        directions, sizes = np.zeros(vectors.shape, np.float32), np.ones(len(vectors), np.float32)
+        state = items.counts, gradients, directions, sizes
         for _ in range(newton.CONJUGATE_GRADIENT_ITERATIONS):
-            kernels.turn_all(gradients, diagonals, directions, sizes)
-            products = penalties * directions
-            for shard in self.shards:
-                shard.add_item_hessian_products(directions, products)
-            kernels.advance_all(vectors, gradients, directions, products, sizes)
+            in_blocks(partial(_turn, penalty), *state, curvatures)
+            multiply = self.passes.item_hessian_products
+            in_blocks(partial(_advance, penalty), *state, multiply(directions), vectors)
 
-        if self.recipe.sparsity:
+        if recipe.sparsity:
             stopped = vectors[:, factors] * signs <= 0
             vectors[:, factors][stopped], curvatures[:, factors][stopped] = 0, np.inf
         return curvatures
@@ -115,20 +120,51 @@ class Solver:
             self._gram(self.items, recipe.item_ridges(self.items.counts)),
         )
         for side, matrix in zip((self.users, self.items), balance.transforms(*grams), strict=True):
-            for table in (side.rows, side.means, *side.weights.values()):
-                table[:, factors] = table[:, factors] @ matrix
+            for table in (side.rows, side.means, side.duals, *side.weights.values()):
+                in_blocks(partial(_transform, matrix), table[:, factors])
 
     def _gram(self, side: Side, ridges: dict[Block, Floats]) -> Doubles:
         """The matrix whose trace, times lambda / 2, is the penalty on this side's factors."""
         factors = self.recipe.layout.factors
-        roots, means = np.sqrt(row_weights(side.counts))[:, None], side.means[:, factors]
-        offsets, means = roots * (side.rows[:, factors] - means), roots * means
-        gram: Doubles = (offsets.T @ offsets + MEAN_PENALTY * (means.T @ means)).astype(np.float64)
+        by_block = in_blocks(_row_gram, side.counts, side.rows[:, factors], side.means[:, factors])
+        gram: Doubles = np.sum(by_block, axis=0, dtype=np.float64)
         for block, weights in side.weights.items():
             if block is not Block.USUAL:
                 own = weights[:, factors]
                 gram += ridges[block][0] / self.recipe.strength * (own.T @ own)
         return gram
+
+
+def _add_pulls(
+    penalty: Penalty, counts: Longs, rows: Floats, means: Floats, gradients: Floats
+) -> None:
+    gradients += penalty.at(counts) * (rows - means)
+
+
+def _turn(
+    penalty: Penalty, counts: Longs, gradients: Floats, directions: Floats, *more: Floats
+) -> None:
+    sizes, curvatures = more
+    kernels.turn_all(gradients, curvatures + penalty.at(counts), directions, sizes)
+
+
+def _advance(
+    penalty: Penalty, counts: Longs, gradients: Floats, directions: Floats, *more: Floats
+) -> None:
+    sizes, products, vectors = more
+    products += penalty.at(counts) * directions
+    kernels.advance_all(vectors, gradients, directions, products, sizes)
+
+
+def _transform(matrix: Floats, factors: Floats) -> None:
+    factors[:] = factors @ matrix
+
+
+def _row_gram(counts: Longs, rows: Floats, means: Floats) -> Floats:
+    roots = np.sqrt(row_weights(counts))[:, None]
+    offsets, means = roots * (rows - means), roots * means
+    gram: Floats = offsets.T @ offsets + MEAN_PENALTY * (means.T @ means)
+    return gram
 
 
 def _choose_signs(factors: Floats, gradients: Floats, weight: float) -> Floats:
@@ -142,17 +178,39 @@ def _choose_signs(factors: Floats, gradients: Floats, weight: float) -> Floats:
     return signs
 
 
-def _step_means(
-    side: Side, penalty: Penalty, curvatures: Floats, ridges: dict[Block, Floats]
+def _regress(
+    side: Side,
+    residuals: Floats,
+    precisions: Floats,
+    ridges: dict[Block, Floats],
+    on_ratings: Callable[[Side, Floats, Floats, Floats], None],
 ) -> None:
+    side.regress(residuals, precisions, ridges)
+    if Block.RATED in side.weights:
+        side.means += residuals
+        on_ratings(side, residuals, precisions, ridges[Block.RATED])
+        side.means -= residuals
+
+
+def _step_means(side: Side, penalty: Penalty, curvatures: Floats, regress: _Regress) -> None:
     """Refit the regression to where each row's ratings alone would put it, and move rows along.
 
     Regressing on the rows themselves would crawl, as one with few ratings sits at its mean.
+    `curvatures` is used up: it becomes how far each row follows its mean.
     """
-    penalties, before = penalty.at(side.counts), side.means.copy()
-    trust = 1 / (1 + penalties / np.maximum(curvatures, FLATTEST * penalties))
-    to_zero = MEAN_PENALTY * (penalties - penalty.flat)
-    precisions = trust * penalties + to_zero
-    pulls = penalties * (side.rows - before) - to_zero * before
-    side.regress(pulls / precisions, precisions, ridges)
-    side.rows += (1 - trust) * (side.means - before)
+
+    def detach(counts: Longs, rows: Floats, means: Floats, follows: Floats, *out: Floats) -> None:
+        penalties = penalty.at(counts)
+        trust = 1 / (1 + penalties / np.maximum(follows, FLATTEST * penalties))
+        to_zero = MEAN_PENALTY * (penalties - penalty.flat)
+        precisions = np.add(trust * penalties, to_zero, out=out[1])
+        np.divide(penalties * (rows - means) - to_zero * means, precisions, out=out[0])
+        rows -= np.subtract(1, trust, out=follows) * means
+
+    def attach(rows: Floats, means: Floats, follows: Floats) -> None:
+        rows += follows * means
+
+    residuals, precisions = np.empty_like(curvatures), np.empty_like(curvatures)
+    in_blocks(detach, side.counts, side.rows, side.means, curvatures, residuals, precisions)
+    regress(residuals, precisions)
+    in_blocks(attach, side.rows, side.means, curvatures)

@@ -14,17 +14,18 @@ import numpy as np
 from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.attributes import Values
 from penchant.kernels import kernel, whole
+from penchant.models.chance import lots, new_seed
 from penchant.models.fading import vivid
 from penchant.models.gather import dot
 from penchant.models.links import Links
-from penchant.models.vocabulary import Vocabulary
+from penchant.models.vocabulary import Encoded, Vocabulary
 from penchant.ranking.interests import Interests
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_best
 from penchant.ranking.signal import (
     FEW_INTERESTS,
     Ask,
     Feature,
-    Lesson,
     People,
     Signal,
     usual_weights,
@@ -36,6 +37,7 @@ MOST_STEPS = 500_000
 RATES = np.array([0.9], np.float32)
 MOST_REMEMBERED = 40
 LEADING_TOKENS, ITEMS_PER_TOKEN = whole(3), 24
+_NO_COUNTS, _NO_STEPS = np.zeros(0), np.zeros((0, 2), np.int32)
 
 
 class Tokens(NamedTuple):
@@ -79,45 +81,35 @@ class Resemblance(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        described = lesson.corpus.item_attributes
-        vocabulary = earlier.vocabulary if earlier else Vocabulary.learn(described.values())
-        return cls.of(described, vocabulary, lesson.interests, lesson.random)
+        if not lesson.items.vocabulary.size:
+            return None
+        share = MOST_STEPS / max(lesson.census.likings.sum(), 1)
+        steps = lesson.interests.view(_steps, share, new_seed(lesson.random)).gather()
+        return cls.of(lesson.items, lesson.census.interests, np.concatenate(steps))
 
     @classmethod
-    def of(
-        cls,
-        described: Mapping[int, Values],
-        vocabulary: Vocabulary,
-        interests: Interests,
-        random: np.random.Generator,
-    ) -> Self | None:
-        """With no interests, the rarer tokens weigh more."""
-        if not vocabulary.size:
-            return None
-        size = max(max(described), interests.items.max(initial=0)) + 2
-        table = vocabulary.table(described, size)
-        likes = np.flatnonzero(interests.strengths > 0)
-        steps = np.flatnonzero(np.diff(interests.users[likes]) == 0)
-        steps = random.permutation(steps)[:MOST_STEPS]
-        holds = (table > 0).astype(np.float32)
-        before, after = (holds[interests.items[likes[steps + ahead]]] for ahead in (0, 1))
-        usual = (after.sum(axis=0) + holds.sum(axis=0)) / (len(steps) + len(described)) + 1e-9
+    def of(cls, items: Encoded, counts: Doubles = _NO_COUNTS, steps: Ints = _NO_STEPS) -> Self:
+        """`steps` has pairs of likings, one after the other. With none, rarer tokens weigh more."""
+        table = items.table(len(counts))
+        size, holds = table.shape[0], table.sign()
+        before, after = (holds[column] for column in steps.T)
+        usual = (after.sum(axis=0) + holds.sum(axis=0)) / (
+            len(steps) + len(items.described.ids)
+        ) + 1e-9
         carried = (before * after).sum(axis=0) + IMAGINED_STEPS * (usual + IMAGINED_CARRY)
         lift = carried / (before.sum(axis=0) + IMAGINED_STEPS) / usual
         weights = np.sqrt(np.log(np.maximum(lift, 1)), dtype=np.float32)
 
         width = min(MOST_TOKENS, np.diff(table.indptr).max())
         trained = _weightiest(table, weights, np.arange(size, dtype=np.int32), width)
-        counts = np.bincount(interests.items, minlength=size).astype(np.int32)
-        favours = np.where(counts < FEW_INTERESTS, 1 + trained.ids / size, 1)
+        interests = np.pad(counts, (0, size - len(counts))).astype(np.int32)
+        favours = np.where(interests < FEW_INTERESTS, 1 + trained.ids / size, 1)
         none = Tokens(trained.ids[:0], trained.tokens[:0], trained.values[:0])
         holders = trained.holders(favours), none.holders(favours[:0])
-        return cls(vocabulary, weights, trained, none, counts, *holders)
+        return cls(items.vocabulary, weights, trained, none, interests, *holders)
 
     def told_of(self, item_attributes: Mapping[int, Values]) -> Self:
-        table = self.vocabulary.table(
-            dict(enumerate(item_attributes.values())), len(item_attributes)
-        )
+        table = self.vocabulary.table(item_attributes)
         ids, width = np.array(list(item_attributes), np.int32), self.trained.tokens.shape[1]
         columns = zip(_weightiest(table, self.weights, ids, width), self.recent, strict=True)
         joined = [np.concatenate(both) for both in columns]
@@ -164,6 +156,13 @@ class Resemblance(Signal):
 
 
 _USUAL = usual_weights(Resemblance.FEATURES)
+
+
+def _steps(interests: Interests, share: float, seed: int) -> Ints:
+    likes = np.flatnonzero(interests.strengths > 0)
+    is_drawn = lots(seed, interests.arrivals[likes[1:]]) < share
+    steps = np.flatnonzero(is_drawn & (np.diff(interests.users[likes]) == 0))
+    return np.column_stack([interests.items[likes[steps + ahead]] for ahead in (0, 1)])
 
 
 def _weightiest(table: Any, weights: Floats, ids: Ints, width: int) -> Tokens:

@@ -5,20 +5,24 @@ likings. That weight has a bound: people go on rating a genre that they hate, so
 freely would bring them more of it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
-from penchant.kernels import kernel
+from penchant.kernels import in_blocks, kernel
 from penchant.models.choice import memory, trainer
+from penchant.models.choice.batches import PAUSE, Histories
+from penchant.models.choice.descent import Learned
 from penchant.models.choice.network import Network
 from penchant.models.fading import fading
 from penchant.models.gather import dot, dots
 from penchant.models.grouping import Rows, spans, starts_among
-from penchant.ranking.signal import Ask, Feature, Lesson, People, Signal
+from penchant.ranking.interests import Interests
+from penchant.ranking.lesson import Lesson, all_news
+from penchant.ranking.signal import Ask, Feature, People, Signal
 from penchant.ranking.sketch import WIDTH, Sketch
 
 STEPS_WORTH_TAKING = 3_000_000  # over all passes
@@ -28,6 +32,7 @@ LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
 IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
 PROMISING = 1.5  # standard deviations above an average choice; scores are counted from there
 REFIT = 0.4  # of the passes
+FIRST_SQUARES = 0.01
 SAMPLED_USERS = 2_000
 HALF_SURE = 5  # likings, from which an item's vector is half trusted
 
@@ -65,46 +70,36 @@ class Choice(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        interests, random = lesson.interests, lesson.random
-        likes = interests.strengths > 0
-        starts = starts_among(interests.starts, likes)
-        if np.diff(starts).max(initial=0) < 2:
+        census, random = lesson.census, lesson.random
+        rows = Rows.in_order(np.flatnonzero(census.interests))
+        strongest = lesson.interests.view(_strongest).reduce(max)
+        is_news = lesson.is_news if earlier else all_news
+        histories = lesson.interests.keep(_histories, rows, strongest, is_news)
+        likings, _, steps = histories.add_up(Histories.sizes)
+        if not steps:
             return None
-        rows, own_rows = Rows.of(interests.items)
-        counts = np.bincount(own_rows, likes, len(rows.ids)).astype(np.float64) + IMAGINED_USES
-        vectors = random.normal(0, 0.05, (len(counts), WIDTH)).astype(np.float32)
-        vectors[:, -1] = np.log(counts) - np.log(counts).mean()
-        squares = np.full(len(counts), trainer.FIRST_SQUARES, np.float32)
-        network = Network.new(WIDTH, random)
-        passes = lesson.effort * np.clip(
-            STEPS_WORTH_TAKING / starts[-1], FEWEST_PASSES, MOST_PASSES
-        )
-        if earlier:
-            known = rows[earlier.rows.ids]
-            vectors[known], squares[known] = earlier.vectors, earlier.squares
-            network, passes = Network(*map(np.copy, earlier.network)), REFIT * passes
-
-        strengths = interests.strengths[likes] / interests.strengths.max()
-        histories = trainer.Histories(starts, own_rows[likes], interests.times[likes], strengths)
+        counts = census.likings[rows.ids] + IMAGINED_USES
+        passes = lesson.effort * np.clip(STEPS_WORTH_TAKING / likings, FEWEST_PASSES, MOST_PASSES)
+        passes *= REFIT if earlier else 1
         dropout = np.interp(counts.mean(), [10, AMPLE_USES], [MOST_DROPOUT, LEAST_DROPOUT])
-        descent = trainer.Trainer(vectors, squares, network, counts, dropout, random)
-        descent.train(histories, max(round(passes), 1), lesson.report)
-        typical = (counts @ vectors / counts.sum()).astype(np.float32)
+        start, plan = _start(rows, counts, earlier, random), (dropout, max(round(passes), 1))
+        learned = trainer.train(start, histories, counts, *plan, random, lesson.report)
+        vectors, network = learned.vectors, learned.network
+
+        shares = (counts / counts.sum()).astype(np.float32)
+        typical = shares @ vectors
         centred = vectors - typical
-        covariance = centred.T * (counts / counts.sum()).astype(np.float32) @ centred
-        inverse_lengths = 1 / (np.linalg.norm(centred[:, :-1], axis=1) + 1e-6)
-        some = np.flatnonzero(np.diff(starts))
-        some = some[:: len(some) // SAMPLED_USERS + 1]
-        own_starts, places = spans(starts[some], starts[some + 1])
-        entries = histories.rows[places], histories.times[places], strengths[places]
-        queries = _queries(network, vectors, own_starts, *entries)
+        covariance = np.sum(in_blocks(lambda some, own: some.T * own @ some, centred, shares), 0)
+        inverse_lengths = 1 / (np.sqrt(np.vecdot(centred[:, :-1], centred[:, :-1])) + 1e-6)
+        stride = (likings - steps) // SAMPLED_USERS + 1
+        queries = np.concatenate(histories.view(_some_queries, network, vectors, stride).gather())
         sketch = Sketch.of(rows.ids, centred, queries)
         well_known = np.flatnonzero(counts >= min(HALF_SURE / 2, counts.max()))
         portraits = centred[well_known] * (inverse_lengths * trust(counts))[well_known, None]
         portraits[:, -1] = 0
         audiences = Sketch.of(rows.ids[well_known], portraits, portraits)
         spread = typical, covariance, inverse_lengths
-        return cls(rows, vectors, squares, network, *spread, sketch, audiences)
+        return cls(rows, vectors, learned.squares, network, *spread, sketch, audiences)
 
     def fold_in(self, people: People) -> Sequence[Leaning | None]:
         interests, rows = people.interests, self.rows[people.interests.items]
@@ -123,7 +118,7 @@ class Choice(Signal):
         ]
 
     def consult(self, own: Leaning, ask: Ask) -> _Notes:
-        is_back = int(ask.pause > trainer.PAUSE)
+        is_back = int(ask.pause > PAUSE)
         return _Notes(own.queries[is_back], own.levels[is_back], own.aversion)
 
     def nominate(self, notes: _Notes, is_free: Flags, count: int) -> Ints:
@@ -142,12 +137,51 @@ def trust(counts: Floats | Doubles) -> Floats:
     return (counts / (counts + HALF_SURE)).astype(np.float32)
 
 
+def _strongest(interests: Interests) -> float:
+    return float(interests.strengths.max(initial=1e-9))
+
+
+def _histories(
+    interests: Interests, rows: Rows, strongest: float, is_news: Callable[[Interests], Flags]
+) -> Histories:
+    own_rows = rows[interests.items]
+    likes = (interests.strengths > 0) & (own_rows < len(rows.ids))
+    news = np.cumulative_sum(is_news(interests)[likes], dtype=np.int32, include_initial=True)
+    entries = own_rows[likes], interests.times[likes], interests.strengths[likes] / strongest
+    return Histories(starts_among(interests.starts, likes), *entries, news)
+
+
+def _start(
+    rows: Rows, counts: Doubles, earlier: Choice | None, random: np.random.Generator
+) -> Learned:
+    vectors = np.float32(0.05) * random.standard_normal((len(counts), WIDTH), np.float32)
+    vectors[:, -1] = np.log(counts) - np.log(counts).mean()
+    squares, network = np.full(len(counts), FIRST_SQUARES, np.float32), Network.new(WIDTH, random)
+    if earlier:
+        before = earlier.rows[rows.ids]
+        known = np.flatnonzero(before < len(earlier.vectors))
+        vectors[known], squares[known] = (
+            earlier.vectors[before[known]],
+            earlier.squares[before[known]],
+        )
+        network = Network(*map(np.copy, earlier.network))
+    moments = [np.zeros((2, table.size), np.float32) for table in network]
+    return Learned(vectors, squares, network, moments)
+
+
+def _some_queries(histories: Histories, network: Network, vectors: Floats, stride: int) -> Floats:
+    starts, rows, times, strengths, _ = histories
+    some = np.flatnonzero(np.diff(starts))[::stride]
+    own_starts, places = spans(starts[some], starts[some + 1])
+    return _queries(network, vectors, own_starts, rows[places], times[places], strengths[places])
+
+
 def _queries(
     network: Network, vectors: Floats, starts: Longs, rows: Ints, times: Longs, strengths: Floats
 ) -> Floats:
     """Two for each user: in the middle of a visit, and after a pause."""
     fades = fading(starts, times, strengths, memory.RATES)
-    memories, _ = memory.remember(starts, rows, *fades, vectors, False)
+    memories, _ = memory.remember(starts, rows, *fades, vectors, starts[1:])
     both = np.arange(2 * len(memories), dtype=np.int32)
     return network.forward(memories[both // 2], both % 2).queries
 

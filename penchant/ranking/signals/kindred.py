@@ -14,8 +14,9 @@ import numpy as np
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import kernel, whole
 from penchant.models.links import STRIDE, Totals, add_up, merits
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_best
-from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
+from penchant.ranking.signal import Ask, Feature, LinkedSignal, People
 from penchant.ranking.trends import ITEM, STRENGTH, USER, WINDOW, Trends
 
 RUN_LENGTH = whole(50)
@@ -56,18 +57,17 @@ class Kindred(LinkedSignal):
 @lru_cache(maxsize=2)
 def _index(trends: Trends) -> tuple[Any, ...]:
     """The arrays that `_consult` takes last."""
-    return _runs(trends.entries, _FADING)
+    rows, items, _, _ = trends.counts
+    return rows, *_runs(trends.entries, rows, len(items), _FADING)
 
 
 @kernel
-def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
-    """Each run's user; then `Links` from items to their latest runs, and from runs to items."""
-    size, last_item = len(entries), 0
-    for age in range(size):
-        last_item = max(last_item, entries[age, ITEM])
+def _runs(entries: Longs, rows: Any, row_count: int, fading: Floats) -> tuple[Any, ...]:
+    """Each run's user; `Links` from items' rows to their latest runs, and from runs to items."""
+    size = len(entries)
     runs, owners = np.empty(size, np.uint32), np.empty(size + 1, np.int32)
     # Each count stands two places on, so that filling in below leaves the starts behind.
-    item_starts, run_starts = np.zeros(last_item + 3, np.int64), np.zeros(size + 3, np.int64)
+    item_starts, run_starts = np.zeros(row_count + 2, np.int64), np.zeros(size + 3, np.int64)
     # A hash table by user, which the window leaves over half empty. Run 0 is none.
     open_runs, count = np.zeros(1 << 16, np.uint16), 1
     for age in range(size):
@@ -81,7 +81,7 @@ def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
             open_runs[slot], owners[count], count = count, user, count + 1
         runs[age] = open_runs[slot]
         run_starts[runs[age] + 2] += 1
-        item_starts[np.uint32(entries[age, ITEM] + 2)] += 1
+        item_starts[np.uint32(rows[entries[age, ITEM]] + 2)] += 1
 
     of_items, of_runs = (
         _accumulate(item_starts, NO_DAMPING),
@@ -92,11 +92,11 @@ def _runs(entries: Longs, fading: Floats) -> tuple[Any, ...]:
     for age in range(size):
         if entries[age, STRENGTH] < 0:
             continue
-        item, run = np.uint32(entries[age, ITEM] + 1), np.uint32(runs[age] + 1)
+        item, run = np.uint32(rows[entries[age, ITEM]] + 1), np.uint32(runs[age] + 1)
         by_item, by_run = np.uint32(item_starts[item]), np.uint32(run_starts[run])
         item_starts[item], run_starts[run] = by_item + 1, by_run + 1
         holders[by_item], likeness[by_item] = run - 1, of_items[item + 1] * of_runs[run + 1]
-        held[by_run], freshness[by_run] = item - 1, fading[age]
+        held[by_run], freshness[by_run] = entries[age, ITEM], fading[age]
     return owners, item_starts[:-1], holders, likeness, run_starts[: count + 1], held, freshness
 
 
@@ -116,6 +116,7 @@ def _consult(
     user: int,
     items: Ints,
     shares: Floats,
+    rows: Any,
     owners: Ints,
     item_starts: Longs,
     holders: Ints,
@@ -124,7 +125,10 @@ def _consult(
     held: Ints,
     freshness: Floats,
 ) -> tuple[Ints, Ints, Floats]:
-    _, runs, alike = add_up(item_starts, holders, likeness, items, shares, RUNS_PER_ITEM)
+    own = np.empty_like(items)
+    for k, item in enumerate(items):
+        own[k] = rows[min(item, len(rows) - 1)]
+    _, runs, alike = add_up(item_starts, holders, likeness, own, shares, RUNS_PER_ITEM)
     places, is_others = np.arange(len(runs), dtype=np.int32), np.zeros(len(runs), np.bool_)
     for place in range(1, len(runs)):
         is_others[place] = owners[runs[place]] != user

@@ -9,9 +9,10 @@ import numpy as np
 from penchant.arrays import Flags, Floats, Ints
 from penchant.kernels import kernel
 from penchant.models.gather import dots
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_best
 from penchant.ranking.predictor import Predictor
-from penchant.ranking.signal import Feature, Lesson, People, Signal
+from penchant.ranking.signal import Feature, People, Signal
 
 
 class Judge(NamedTuple):

@@ -11,7 +11,9 @@ from penchant.arrays import Floats, Ints
 from penchant.models.lifts import lifts
 from penchant.models.links import Links, Totals
 from penchant.models.vocabulary import Vocabulary
-from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
+from penchant.ranking.interests import Interests
+from penchant.ranking.lesson import Lesson
+from penchant.ranking.signal import Ask, Feature, LinkedSignal, People
 
 ENOUGH_HISTORY = 20  # With so many interests, a user speaks for themselves.
 
@@ -26,16 +28,11 @@ class Lookalikes(LinkedSignal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        interests, described = lesson.interests, lesson.corpus.user_attributes
-        vocabulary = Vocabulary.learn(described.values())
-        if not vocabulary.size or not len(interests.items):
+        if not (vocabulary := lesson.users.vocabulary).size or not lesson.census.likings.any():
             return None
-        user_count = len(interests.starts) - 1
-        features = vocabulary.table(described, user_count)
-        weighed = np.maximum(interests.strengths, 0), interests.items, interests.starts
-        likings = sparse.csr_array(weighed, copy=True)
-        choosers = features.T.sign() @ likings.sign()
-        return cls(vocabulary, lifts((features.T @ likings).tocsr(), choosers.tocsr()))
+        size = len(lesson.census.likings)
+        choices, choosers = lesson.interests.add_up(_choices, lesson.users.table(), size)
+        return cls(vocabulary, lifts(choices, choosers))
 
     def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
         folded: list[tuple[Ints, Floats] | None] = [None] * len(people.spans)
@@ -47,3 +44,16 @@ class Lookalikes(LinkedSignal):
 
     def consult(self, own: tuple[Ints, Floats], ask: Ask) -> Totals:
         return self.links.totals(*own)
+
+
+def _choices(
+    interests: Interests, by_user: sparse.csr_array, item_count: int
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """What `lifts` takes."""
+    starts = interests.starts.astype(np.int32)
+    holders = by_user[np.minimum(interests.users[starts[:-1]], by_user.shape[0] - 1)].T.tocsr()
+    weighed = np.maximum(interests.strengths, 0), interests.items, starts
+    likings = sparse.csr_array(weighed, (len(starts) - 1, item_count), copy=True)
+    choosers = holders.sign() @ likings.sign()
+    choosers.sort_indices()
+    return holders @ likings, choosers

@@ -8,8 +8,10 @@ import numpy as np
 
 from penchant.arrays import Floats, Ints
 from penchant.models.links import Links, Totals
-from penchant.ranking.nearness import nearest
-from penchant.ranking.signal import Ask, Feature, Lesson, LinkedSignal, People
+from penchant.ranking.interests import Interests
+from penchant.ranking.lesson import Lesson
+from penchant.ranking.nearness import Entries, nearest
+from penchant.ranking.signal import Ask, Feature, LinkedSignal, People
 
 RATES = np.array([0.7, 0.99], np.float32)
 MOST_REMEMBERED = 60
@@ -26,14 +28,17 @@ class Neighbours(LinkedSignal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        interests = lesson.interests
-        if not (likes := interests.strengths > 0).any():
+        if not lesson.census.likings.any():
             return None
-        entries = interests.users[likes], interests.items[likes], interests.times[likes]
-        return cls(nearest(*entries, interests.strengths[likes], lesson.random))
+        return cls(nearest(lesson.interests.view(_likings), lesson.random))
 
     def fold_in(self, people: People) -> Sequence[tuple[Ints, Floats] | None]:
         return people.recall(RATES, MOST_REMEMBERED)
 
     def consult(self, own: tuple[Ints, Floats], ask: Ask) -> Totals:
         return self.links.totals(*own)
+
+
+def _likings(interests: Interests) -> Entries:
+    likes = np.flatnonzero(interests.strengths > 0)
+    return Entries(*(getattr(interests, name)[likes] for name in Entries._fields))

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from penchant.arrays import Flags, Floats, Ints, Longs
+from penchant.arrays import Flags, Floats, Ints
 from penchant.models.biases import damped_means
+from penchant.ranking.lesson import Census, Lesson
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import Feature, Lesson, Signal, usual_weights
+from penchant.ranking.signal import Feature, Signal, usual_weights
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,13 @@ class Popularity(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self:
-        items = lesson.interests.items
-        return cls.of(items, lesson.interests.strengths, np.ones(len(items), np.int64))
+        return cls.of(lesson.census)
 
     @classmethod
-    def of(cls, items: Ints, strengths: Floats, repeats: Longs) -> Self:
-        size = items.max(initial=0) + 2
-        counts = np.bincount(items, repeats * (strengths > 0), size)
-        mean = np.sum(repeats * strengths) / max(repeats.sum(), 1)
-        table = np.array([np.log1p(counts), damped_means(items, strengths - mean, size, repeats)])
+    def of(cls, census: Census) -> Self:
+        interests, counts, strengths = census
+        mean = strengths.sum() / max(interests.sum(), 1)
+        table = np.array([np.log1p(counts), damped_means(strengths - mean * interests, interests)])
         merits = usual_weights(cls.FEATURES) @ table
         ranked = np.argsort(-merits, kind="stable")
         return cls(table.astype(np.float32), ranked[counts[ranked] > 0].astype(np.int32))

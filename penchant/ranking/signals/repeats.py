@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from penchant.arrays import Flags, Floats, Ints
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import Feature, Lesson, People, Signal
+from penchant.ranking.signal import Feature, People, Signal
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ import numpy as np
 
 from penchant.arrays import Flags, Floats, Ints
 from penchant.kernels import kernel
+from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_first
-from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Lesson, Signal
+from penchant.ranking.signal import FEW_INTERESTS, Ask, Feature, Signal
 from penchant.ranking.trends import Counts
 
 IMAGINED_LIKES = 5
@@ -30,7 +31,7 @@ class Trending(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self:
-        return cls(np.append(np.bincount(lesson.interests.items) >= FEW_INTERESTS, False))
+        return cls(lesson.census.interests >= FEW_INTERESTS)
 
     def consult(self, own: Any, ask: Ask) -> Counts:
         return ask.trends.counts
@@ -39,17 +40,20 @@ class Trending(Signal):
         return take_first(notes.leaders, is_free, count)
 
     def score(self, notes: Counts, items: Ints, out: Floats) -> None:
-        _gather(notes.by_item, self.is_known, items, out)
+        _gather(notes.rows, notes.by_row, self.is_known, items, out)
         np.log(out, out=out)
 
 
 @kernel
-def _gather(by_item: Floats, is_known: Flags, items: Ints, out: Floats) -> None:
+def _gather(rows: Any, by_row: Floats, is_known: Flags, items: Ints, out: Floats) -> None:
     for k, item in enumerate(items):
-        fast = middle = slow = disliked = np.float32(0)
-        if item < len(by_item):
-            fast, middle, slow = by_item[item, 0], by_item[item, 1], by_item[item, 2]
-            disliked = by_item[item, 3]
+        row = rows[min(item, len(rows) - 1)]
+        fast, middle, slow, disliked = (
+            by_row[row, 0],
+            by_row[row, 1],
+            by_row[row, 2],
+            by_row[row, 3],
+        )
         out[0, k], out[1, k], out[2, k] = 1 + fast, 1 + middle, 1 + slow
         out[3, k] = (slow + IMAGINED_LIKES) / (slow + disliked + IMAGINED_LIKES)
         is_new = not is_known[min(item, len(is_known) - 1)]

@@ -6,8 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from penchant.arrays import Floats, Ints
-from penchant.ranking.signal import Feature, Lesson, People, Signal
+from penchant.arrays import Floats, Ints, Longs
+from penchant.ranking.interests import Interests
+from penchant.ranking.lesson import Lesson
+from penchant.ranking.signal import Feature, People, Signal
 from penchant.times import UNTIMED
 
 RATES = np.array([0.95], np.float32)
@@ -25,13 +27,12 @@ class Vintage(Signal):
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Self | None) -> Self | None:
-        interests = lesson.interests
-        if (interests.times == UNTIMED).all():
+        if (lesson.times == UNTIMED).all():
             return None
-        newness = np.ones(interests.items.max() + 2, np.float32)
-        shares = (interests.times != UNTIMED) * interests.arrivals / len(lesson.corpus.log)
-        np.minimum.at(newness, interests.items, shares.astype(np.float32))
-        return cls(newness, float(newness[interests.items].mean()))
+        counts = lesson.census.interests
+        firsts = lesson.interests.view(_first_times, len(counts)).reduce(np.minimum)
+        newness = (lesson.times.searchsorted(firsts) / len(lesson.times)).astype(np.float32)
+        return cls(newness, float(np.average(newness, weights=counts)))
 
     def fold_in(self, people: People) -> Sequence[float | None]:
         def leaning(items: Ints, shares: Floats) -> float:
@@ -42,3 +43,9 @@ class Vintage(Signal):
 
     def score(self, notes: float, items: Ints, out: Floats) -> None:
         out[0] = notes * self.newness.take(items, mode="clip")
+
+
+def _first_times(interests: Interests, size: int) -> Longs:
+    firsts = np.full(size, np.iinfo(np.int64).max)
+    np.minimum.at(firsts, interests.items, interests.times)
+    return firsts
