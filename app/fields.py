@@ -31,7 +31,7 @@ def check_id(given: object) -> str:
     return attributes.check_text(str(given), limits.ID_LENGTH)
 
 
-def _moment(given: object) -> int:
+def check_moment(given: object) -> int:
     if isinstance(given, str) and re.fullmatch(r"\d{9,13}(\.\d+)?", given):
         given = float(given)
     try:
@@ -66,7 +66,7 @@ _ID_SCHEMA = {"type": "string", "minLength": 1, "maxLength": limits.ID_LENGTH}
 Id = Annotated[str, PlainValidator(check_id), WithJsonSchema(_ID_SCHEMA)]
 Moment = Annotated[
     int,
-    PlainValidator(_moment, json_schema_input_type=str | float),
+    PlainValidator(check_moment, json_schema_input_type=str | float),
     Field(description="ISO 8601, or Unix seconds or milliseconds. UTC unless it says otherwise."),
 ]
 Attributes = dict[

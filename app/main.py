@@ -23,7 +23,8 @@ from app.routes import (
     sign_in,
     training,
 )
-from app.shortcut import Shortcut
+from app.shedding import Shedding
+from app.shortcuts import Shortcuts, reading
 from penchant.config import Config
 
 _DESCRIPTION = """
@@ -43,6 +44,7 @@ def create_app(config: Config) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
         async with Service.running(config) as service:
+            await reading.rehearse(service)
             gc.freeze()  # A full collection over every imported module would stall requests.
             yield {"service": service}
 
@@ -64,7 +66,8 @@ def create_app(config: Config) -> FastAPI:
         app.include_router(module.router)
     app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
-    app.add_middleware(Shortcut)
+    app.add_middleware(Shortcuts)
+    app.add_middleware(Shedding)
     if config.cors_origins:
         origins = config.cors_origins
         app.add_middleware(

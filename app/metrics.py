@@ -14,6 +14,9 @@ _REQUEST_SECONDS = Histogram(
     ["method", "route", "status"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5),
 )
+SHED_REQUESTS = prometheus_client.Counter(
+    "penchant_shed_requests", "Requests that got 503 because too many had come at once."
+)
 MODEL_VERSION = prometheus_client.Gauge(
     "penchant_model_version", "The model served; 0 for none.", multiprocess_mode="mostrecent"
 )

@@ -3,13 +3,16 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import controls, ingest, lists, ratings, serving
+from benchmarks import controls, growth, ingest, lists, ratings, serving
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
-    "import": ingest.against_bare_upsert,
+    "posts": ingest.single_posts,
+    "import": ingest.against_bulk_path,
     "live-writes": ingest.live_writes_during_import,
-    "growth": ingest.growth,
+    "growth": growth.growth,
+    "warm-starts": growth.warm_starts,
+    "cluster": growth.cluster,
     "ratings": ratings.on_movielens,
     "one-fit": ratings.one_fit,
     "other-data": ratings.on_other_data,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from penchant import synthetic, times
+from benchmarks import catalogues
 from tests.support import public_data
 from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis
@@ -21,6 +21,7 @@ class Bench:
     data: Path
     repeats: int
     stack: ExitStack
+    figures: Path = Path(__file__).parent.parent / "docs" / "figures"
 
     @property
     def movielens_file(self):
@@ -50,17 +51,11 @@ class Bench:
     @contextmanager
     def generated(self, store, user_count, item_count):
         """A deployment that holds a generated catalogue and its ratings; and those ratings."""
-        made = synthetic.generate(user_count, item_count, 86)
-        users, items, stars, moments = vars(made.ratings).values()
-        columns = {"user": users + 1, "item": items + 1, "rating": stars}
-        ratings = pl.DataFrame(columns | {"timestamp": moments // times.SECOND})
-        described = pl.DataFrame(
-            {"item": range(1, item_count + 1)} | synthetic.describe(made.genres)
-        )
         with self.deployment(store) as deployment:
-            deployment.run("import", "-", "--kind", "items", stdin=described.write_csv())
-            deployment.run("import", "-", stdin=ratings.write_csv())
-            yield deployment, ratings
+            files = catalogues.write(deployment.folder, user_count, item_count)
+            deployment.run("import", files.items, "--kind", "items")
+            deployment.run("import", files.ratings)
+            yield deployment, pl.read_csv(files.ratings)
 
 
 def row(*cells):

@@ -36,3 +36,15 @@ def write(folder, user_count, item_count):
     people = {"user": range(1, user_count + 1), "country": [f"c{each}" for each in countries]}
     pl.DataFrame(people).write_csv(files.users)
     return files
+
+
+def more(user_count, item_count, count):
+    """CSV of later ratings, spread over all users. They are random, and only good for timing."""
+    random = np.random.default_rng(1)
+    columns = {
+        "user": 1 + random.integers(user_count, size=count),
+        "item": 1 + (item_count * random.random(count) ** 2.5).astype(int),
+        "rating": random.integers(1, 6, count),
+        "timestamp": times.now() // times.SECOND - random.integers(3600, size=count),
+    }
+    return pl.DataFrame(columns).write_csv()

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from benchmarks import serving
 from benchmarks.bench import STORES, heading, row
 from benchmarks.lists import log_of, quiet
+from benchmarks.load import ON_SERVER_CORE, PLAIN, load
 from penchant.activity import Corpus
 from penchant.evaluating import lists as evaluating
 from penchant.evaluation import list_measures
@@ -26,7 +26,7 @@ FILTER = 'in_stock and price < 20 and (genre in ["Comedy", "Drama", "Space"] or 
 BOOST = '1.5 if genre == "Drama"'
 SHAPED = {"filter": FILTER, "boost": BOOST, "diversity": 0.3}
 REQUESTS = {
-    "Plain": serving.PLAIN,
+    "Plain": PLAIN,
     "A filter, a boost and diversity": "/recommend/{}?" + urlencode(SHAPED),
     "The same, with a boost of 100": "/recommend/{}?"
     + urlencode(SHAPED | {"boost": BOOST.replace("1.5", "100")}),
@@ -114,13 +114,13 @@ def over_http(bench):
     for store in STORES:
         with bench.generated(store, USERS, ITEMS) as (deployment, _):
             deployment.run("train")
-            client = deployment.serve("--no-worker", prefix=serving.ON_SERVER_CORE)
-            serving.load(client.base_url, 6000, "once", seconds=6)
+            client = deployment.serve("--no-worker", prefix=ON_SERVER_CORE)
+            load(client.base_url, 6000, "once", seconds=6)
             for path in REQUESTS.values():
                 client.get(path.replace("{}", "1")).raise_for_status()
             for _ in range(bench.repeats):
                 for name, path in REQUESTS.items():
-                    found = serving.load(client.base_url, 6000, seconds=3, path=path)
+                    found = load(client.base_url, 6000, seconds=3, path=path)
                     rates[name][store].append(found["rate"])
             audiences.append(client.get("/audience/500").raise_for_status().elapsed.total_seconds())
     heading(f"{ITEMS:,} items, requests a second, and time over a plain one's", "Request", *STORES)

@@ -1,58 +1,99 @@
-"""How fast files come in, and what that costs live writers."""
+"""How fast ratings come in, and what an import costs live writers."""
 
-import itertools
-import os
 import sqlite3
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median
 
 import numpy as np
+import orjson
 import polars as pl
 import psycopg
 
+from benchmarks import catalogues
 from benchmarks.bench import STORES, heading, row
-from penchant import synthetic
+from benchmarks.load import ON_SERVER_CORE, load, peer
+from penchant import limits
 
-UPSERT = """
-    INSERT INTO ratings (user_id, item_id, rating, time, arrival) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (user_id, item_id) DO UPDATE
-    SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival
-"""
-LIVE_WRITERS = 4
+COLUMNS = "ratings (user_id, item_id, rating, time, arrival)"
+LIVE_WRITERS, BATCH_SENDERS = 4, 2
+LARGE = 100_000  # users, and items
 
 
-def against_bare_upsert(bench):
-    """The peer gets its rows parsed, numbered and sorted by key, and writes in one transaction."""
-    ready = bench.movielens.sort("user", "item").with_columns(
+def single_posts(bench):
+    """Of random pairs, on top of MovieLens 1M. The plain route starts from an empty table."""
+    columns = "Store", "Plain, in threads", "Plain, blocking", "Penchant", "To the better"
+    heading("POST /ratings at 16 connections, requests a second", *columns)
+    for store in STORES:
+        with bench.deployment(store) as deployment, bench.deployment(store) as other:
+            deployment.run("import", bench.movielens_file)
+            own = deployment.serve("--no-worker", prefix=ON_SERVER_CORE).base_url
+            url = other.variables.get("database_url", f"sqlite:///{other.folder}/plain.db")
+            with peer("plain_insert", url) as plain:
+                routes = (plain, "/ratings"), (plain, "/blocking"), (own, "/ratings")
+                runs = [
+                    [load(url, 6000, "writes", 1, 3700, path)["rate"] for url, path in routes]
+                    for _ in range(bench.repeats)
+                ]
+        rates = np.median(runs, axis=0)
+        row(store, *(f"{each:,.0f}" for each in rates), f"{rates[2] / max(rates[:2]):.2f}x")
+
+
+def against_bulk_path(bench):
+    """The database gets its rows parsed, numbered and sorted by key, in one transaction."""
+    columns = "Store", "Ratings", "The database's own", "`penchant import`", "Batches over HTTP"
+    heading("Time, and rate over the database's own", *columns)
+    with bench.deployment() as scratch:
+        large = catalogues.write(scratch.folder, LARGE, LARGE).ratings
+        for file, frame in ((bench.movielens_file, bench.movielens), (large, pl.read_csv(large))):
+            for store in STORES:
+                seconds = defaultdict(list)
+                for way in [_own_bulk_path, _import, _batches] * (
+                    1 if file is large else bench.repeats
+                ):
+                    with bench.deployment(store) as deployment:
+                        deployment.run("migrate")
+                        seconds[way].append(way(deployment, file, frame))
+                bare, *ours = map(median, seconds.values())
+                cells = (f"{each:.2f} s, {bare / each:.2f}x" for each in ours)
+                row(store, f"{len(frame):,}", f"{bare:.2f} s", *cells)
+
+
+def _own_bulk_path(deployment, _file, frame):
+    """`executemany` on SQLite, and `COPY` on PostgreSQL."""
+    ready = frame.sort("user", "item").with_columns(
         pl.col("rating").cast(float), pl.col("timestamp") * 10**6, arrival=pl.int_range(pl.len())
     )
-    rows = ready.rows()
-    heading("Import of MovieLens 1M", "Store", "Bare executemany", "Twice that + 1 s", "Penchant")
-    for store in STORES:
-        bare, whole = [], []
-        for _ in range(bench.repeats):
-            with bench.deployment(store) as deployment:
-                deployment.run("migrate")
-                bare.append(_bare_upsert(deployment, rows))
-            with bench.deployment(store) as deployment:
-                started = time.perf_counter()
-                deployment.run("import", bench.movielens_file)
-                whole.append(time.perf_counter() - started)
-        row(
-            store,
-            *(f"{each:.2f} s" for each in (median(bare), 2 * median(bare) + 1, median(whole))),
-        )
-
-
-def _bare_upsert(deployment, rows):
     url = deployment.variables.get("database_url")
+    rows = ready.write_csv(include_header=False).encode() if url else ready.rows()
     connection = psycopg.connect(url) if url else sqlite3.connect(deployment.home / "penchant.db")
     with closing(connection):
         started = time.perf_counter()
-        connection.cursor().executemany(UPSERT.replace("?", "%s") if url else UPSERT, rows)
+        if url:
+            with connection.cursor().copy(f"COPY {COLUMNS} FROM STDIN (FORMAT csv)") as copy:
+                copy.write(rows)
+        else:
+            connection.executemany(f"INSERT INTO {COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
         connection.commit()
+        return time.perf_counter() - started
+
+
+def _import(deployment, file, _frame):
+    started = time.perf_counter()
+    deployment.run("import", file)
+    return time.perf_counter() - started
+
+
+def _batches(deployment, _file, frame):
+    bodies = [orjson.dumps(some.to_dicts()) for some in frame.iter_slices(limits.BATCH_ROWS)]
+    client = deployment.serve("--no-worker")
+    with ThreadPoolExecutor(BATCH_SENDERS) as pool:
+        started = time.perf_counter()
+        list(
+            pool.map(lambda body: client.post("/ratings", content=body).raise_for_status(), bodies)
+        )
         return time.perf_counter() - started
 
 
@@ -85,30 +126,3 @@ def _write_while(importer, client, writer):
         waits.append(1000 * (time.perf_counter() - started))
         time.sleep(0.02)  # Without a pause, the quick spells would give most of the samples.
     return waits
-
-
-def growth(bench):
-    heading("Generated ratings, one run", "Store", "Ratings", "Items", "Import", "Retrain")
-    for store, tenfold in itertools.product(STORES, (1, 10)):
-        generated = synthetic.generate(10_000 * tenfold, 10_000 * tenfold, 86)
-        with bench.deployment(store) as deployment:
-            path = deployment.folder / "ratings.csv"
-            columns = [*vars(generated.ratings).values()]
-            columns[-1] //= 1_000_000
-            pl.DataFrame(columns, schema=["user", "item", "rating", "timestamp"]).write_csv(path)
-            costs = _cost(deployment, "import", path), _cost(deployment, "train")
-        row(store, f"{len(generated.ratings):,}", f"{len(generated.genres):,}", *costs)
-
-
-def _cost(deployment, *arguments):
-    started = time.perf_counter()
-    process = deployment.start(*arguments)
-    peak_kilobytes = 0
-    while process.poll() is None:
-        with open(f"/proc/{process.pid}/status") as status:
-            peak_kilobytes = max(
-                [peak_kilobytes, *(int(x.split()[1]) for x in status if "VmHWM" in x)]
-            )
-        time.sleep(0.05)
-    assert process.returncode == os.EX_OK, process.log.read_text()
-    return f"{time.perf_counter() - started:.1f} s, {peak_kilobytes / 2**20:.2f} GB"

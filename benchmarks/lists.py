@@ -23,7 +23,7 @@ from penchant.evaluation import list_measures
 from penchant.evaluation.replay import Replay, in_order
 from penchant.feedback import Ratings
 from penchant.ranking import signals, trends
-from penchant.ranking.nominees import take_best
+from penchant.ranking.nominees import take_first
 from penchant.ranking.predictor import Predictor
 from penchant.settings import Settings
 from penchant.store import dataset, schema, versions
@@ -107,7 +107,8 @@ def _trending(trial, places):
     def ranker(column):
         def top(taste, scene):
             _, items, by_row, _ = scene.trends.counts
-            return take_best(by_row[1:, column].copy(), items[1:], scene.free_for(taste), 10)
+            ranked = items[1:][np.argsort(-by_row[1:, column], kind="stable")]
+            return take_first(ranked, scene.free_for(taste), 10)
 
         return top
 

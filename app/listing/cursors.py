@@ -1,9 +1,10 @@
 """A cursor holds the items of all earlier pages, so any process and any model can go on from it."""
 
 import base64
+import hashlib
 import hmac
 import re
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from penchant.errors import InvalidInput
 
@@ -14,9 +15,11 @@ def to_cursor(secret: bytes, query: str, shown: list[int]) -> str:
     """The gaps between the sorted ids, in a Rice code: 1,000 of a million take 2,000 characters."""
     ordered = sorted(shown)
     width = max((ordered[-1] // len(ordered)).bit_length() - 1, 1)
-    gaps = (divmod(item - before, 1 << width) for before, item in pairwise([0, *ordered]))
-    bits = f"1{width:05b}" + "".join([f"{'1' * high}0{low:0{width}b}" for high, low in gaps])
-    content = _as_text(int(bits, 2).to_bytes((len(bits) + 7) // 8))
+    bits, before = 1 << 5 | width, 0
+    for item in ordered:
+        high, low, before = (item - before) >> width, (item - before) % (1 << width), item
+        bits = ((bits + 1 << high) - 1) << width + 1 | low  # so many ones, a zero, and the rest
+    content = _as_text(bits.to_bytes((bits.bit_length() + 7) // 8))
     return _signature(secret, query, content) + content
 
 
@@ -36,8 +39,8 @@ def from_cursor(secret: bytes, query: str, cursor: str) -> list[int]:
 
 
 def _signature(secret: bytes, query: str, content: str) -> str:
-    signed = hmac.digest(secret, f"cursor {query} {content}".encode(), "sha256")
-    return _as_text(signed)[:_SIGNATURE_LENGTH]
+    signed = hashlib.blake2s(f"cursor {query} {content}".encode(), key=secret).digest()
+    return signed.hex()[:_SIGNATURE_LENGTH]
 
 
 def _as_text(content: bytes) -> str:

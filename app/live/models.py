@@ -9,6 +9,7 @@ from app.live.served import Served
 from app.live.stand_in import StandIn
 from penchant.errors import UnusableModel
 from penchant.ranking.recommender import Recommender
+from penchant.registry import bundle
 from penchant.registry.parts import put_together
 from penchant.registry.registry import Registry
 from penchant.settings import Settings
@@ -100,6 +101,7 @@ class Models:
         """Returns what went wrong, if anything did."""
         try:
             arrays = await asyncio.to_thread(self._registry.load, version.manifest)
+            await asyncio.to_thread(bundle.page_in, arrays)
             recommender = await asyncio.to_thread(put_together, "recommender", Recommender, arrays)
         except Exception as error:
             reason = error if isinstance(error, UnusableModel) else repr(error)

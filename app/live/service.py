@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar, TypeVarTuple
 
 from app.live.access import Access, Caller, unauthorized
@@ -29,7 +29,7 @@ from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
 ADOPT_SECONDS = 2.0
-FIRST_MODEL_SECONDS = 3.0
+FIRST_MODEL_SECONDS = 60.0  # A large one is downloaded, checked and paged in.
 QUICK_KEYS = 100  # An embedded database reads so many sooner than a thread could be woken.
 
 Arguments = TypeVarTuple("Arguments")
@@ -53,7 +53,7 @@ class Service:
         self.access = Access(config, database)
         self.settings = Settings()
         self.scenarios: dict[str, dict[str, Any]] = {}
-        self._position = changes.NOWHERE
+        self._position, self._is_caught_up = changes.NOWHERE, False
         self._stopping = threading.Event()
         self._refresh = SharedRun(self._read_changes)
 
@@ -92,9 +92,16 @@ class Service:
 
     async def catch_up(self) -> None:
         """Learn of every write that was acknowledged, by any process, before this call."""
-        # An embedded database answers in microseconds, sooner than a thread could be woken.
-        if self.database.file and changes.latest_position(self.database) == self._position:
+        if self._is_caught_up:
             return
+        # An embedded database answers in microseconds, sooner than a thread could be woken.
+        if self.database.file and not self._refresh.is_running:
+            with suppress(changes.TooMuch):
+                self._apply(changes.read_users_update(self.database, self._position))
+                # All that is queued ahead of this callback had arrived before the read began.
+                self._is_caught_up = True
+                asyncio.get_running_loop().call_soon(setattr, self, "_is_caught_up", False)
+                return
         await self._refresh()
 
     async def caller(self, authorization: str) -> Caller:
@@ -132,7 +139,9 @@ class Service:
             await self.columns.with_attributes({test.field for test in tests})
 
     async def _read_changes(self) -> None:
-        update, rebuilt = await asyncio.to_thread(self._read_update)
+        self._apply(*await asyncio.to_thread(self._read_update))
+
+    def _apply(self, update: changes.Update | None, rebuilt: Catalogue | None = None) -> None:
         if update is None:
             return
         if rebuilt:

@@ -15,6 +15,10 @@ class SharedRun(Generic[Result]):
         self._waiters: list[asyncio.Future[Result]] = []
         self._runner: asyncio.Task[None] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._runner is not None and not self._runner.done()
+
     def __call__(self) -> Awaitable[Result]:
         """The result of a run that starts after this call. Runs never overlap."""
         loop = asyncio.get_running_loop()
@@ -22,7 +26,7 @@ class SharedRun(Generic[Result]):
         timer = loop.call_later(self._patience_seconds, _give_up, waiter)
         waiter.add_done_callback(lambda _: timer.cancel())
         self._waiters.append(waiter)
-        if self._runner is None or self._runner.done():
+        if not self.is_running:
             self._runner = loop.create_task(self._run())
         return waiter
 

@@ -1,18 +1,35 @@
 """Writes that arrive together share one commit, and so one wait for the disk."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, TypeVar
 
 from penchant.errors import Unavailable
 from penchant.store.database import Database
+from penchant.store.ratings import Outcome
 from penchant.store.transaction import Transaction
 
-LARGEST_GROUP = 32
+LARGEST_GROUP = 64
 
 Result = TypeVar("Result")
+Row = TypeVar("Row")
 _Write = Callable[[Transaction], Any]
+
+
+@dataclass(frozen=True)
+class _OneRow:
+    saving: Callable[[list[Any]], _Write]
+    row: Any
+
+    def __call__(self, transaction: Transaction) -> Any:
+        return self.saving([self.row])(transaction)
+
+
+class _NotAllAccepted(Exception):
+    pass
 
 
 class Writer:
@@ -22,13 +39,19 @@ class Writer:
         self._waiting: list[tuple[_Write, asyncio.Future[Any]]] = []
         self._committer: asyncio.Task[None] | None = None
 
-    async def __call__(self, write: Callable[[Transaction], Result]) -> Result:
-        """Returns once the write is durable. It may run twice, so it must touch only the store."""
+    def __call__(self, write: Callable[[Transaction], Result]) -> Awaitable[Result]:
+        """Done once the write is durable. It may run again, so it must touch only the store."""
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((write, answer))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_all())
-        return await asyncio.shield(answer)
+        return answer
+
+    def row(
+        self, saving: Callable[[list[Row]], Callable[[Transaction], Outcome]], row: Row
+    ) -> Awaitable[Outcome]:
+        """Single rows that wait side by side also share their statements."""
+        return self(_OneRow(saving, row))
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -40,18 +63,33 @@ class Writer:
             writes = [write for write, _ in group]
             outcomes = await loop.run_in_executor(self._thread, self._commit, writes)
             for (_, answer), outcome in zip(group, outcomes, strict=True):
+                if answer.cancelled():
+                    continue
                 if isinstance(outcome, Exception):
                     answer.set_exception(outcome)
                 else:
                     answer.set_result(outcome)
 
-    def _commit(self, writes: list[_Write]) -> list[Any]:
+    def _commit(self, writes: list[_Write], *, joined: bool = True) -> list[Any]:
         """A result or an exception for each write."""
         try:
             with self._database.writing() as transaction:
-                return [write(transaction) for write in writes]
+                if not joined:
+                    return [write(transaction) for write in writes]
+                runs = groupby(writes, lambda write: getattr(write, "saving", None))
+                return [each for saving, run in runs for each in _run(transaction, saving, [*run])]
+        except _NotAllAccepted:
+            return self._commit(writes, joined=False)
         except Exception as error:
             if len(writes) == 1 or isinstance(error, Unavailable):
                 return [error] * len(writes)
             # One write was refused and took the others back with it.
             return [self._commit([write])[0] for write in writes]
+
+
+def _run(transaction: Transaction, saving: Any, writes: list[Any]) -> list[Any]:
+    if saving is None or len(writes) == 1:
+        return [write(transaction) for write in writes]
+    if saving([write.row for write in writes])(transaction).accepted < len(writes):
+        raise _NotAllAccepted  # Only each on its own can tell which was a duplicate, or dropped.
+    return [Outcome(1)] * len(writes)

@@ -1,5 +1,6 @@
 """Events in, and back out."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -23,6 +24,8 @@ from penchant.events import (
 from penchant.roles import Role
 from penchant.settings import EventType
 from penchant.store import events
+from penchant.store.ratings import Outcome
+from penchant.store.transaction import Transaction
 
 router = new_router("Events")
 
@@ -91,11 +94,7 @@ _EXAMPLE = [
 NewEventRows = Annotated[list[NewEvent], *fields.rows_of(NewEvent, _EXAMPLE)]
 
 
-@router.post("/events", openapi_extra=_WRITE, response_model_exclude_defaults=True)
-async def post_events(call: Call, rows: NewEventRows) -> Accepted:
-    """Store events. One with an `id` is stored once for its user, item and type."""
-    for index, row in enumerate(rows if call.caller.token else ()):
-        browsers.check_event_type(call, row.type, row_place(index, "type"))
+def saving_events(rows: list[NewEvent]) -> Callable[[Transaction], Outcome]:
     now = times.now()
     new = NewEvents(
         users=[row.user or f"{GUEST}{row.session}" for row in rows],
@@ -109,7 +108,15 @@ async def post_events(call: Call, rows: NewEventRows) -> Accepted:
         contexts=[context_as_json(row.context) for row in rows],
         recommendations=[row.recommendation for row in rows],
     )
-    return Accepted.of(await browsers.write_feedback(call, rows, partial(events.save, new=new)))
+    return partial(events.save, new=new)
+
+
+@router.post("/events", openapi_extra=_WRITE, response_model_exclude_defaults=True)
+async def post_events(call: Call, rows: NewEventRows) -> Accepted:
+    """Store events. One with an `id` is stored once for its user, item and type."""
+    for index, row in enumerate(rows if call.caller.token else ()):
+        browsers.check_event_type(call, row.type, row_place(index, "type"))
+    return Accepted.of(await browsers.write_feedback(call, rows, saving_events(rows)))
 
 
 def _known(call: Call, name: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """Ratings in, and back out."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from penchant import times
 from penchant.feedback import IdColumn, NewRatings
 from penchant.roles import Role
 from penchant.store import ratings
+from penchant.store.transaction import Transaction
 
 router = new_router("Ratings")
 
@@ -46,9 +48,7 @@ _EXAMPLE = [
 NewRatingRows = Annotated[list[NewRating], *fields.rows_of(NewRating, _EXAMPLE)]
 
 
-@router.post("/ratings", openapi_extra=_WRITE, response_model_exclude_defaults=True)
-async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
-    """Store ratings. A user has one rating of an item, and the latest wins."""
+def saving_ratings(rows: list[NewRating]) -> Callable[[Transaction], ratings.Outcome]:
     now = times.now()
     new = NewRatings(
         IdColumn.of(row.user for row in rows),
@@ -56,8 +56,13 @@ async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
         np.array([row.rating for row in rows], np.float64),
         np.array([now if row.timestamp is None else row.timestamp for row in rows], np.int64),
     )
-    save = partial(ratings.save, new=new, recommendations=[row.recommendation for row in rows])
-    return Accepted.of(await browsers.write_feedback(call, rows, save))
+    return partial(ratings.save, new=new, recommendations=[row.recommendation for row in rows])
+
+
+@router.post("/ratings", openapi_extra=_WRITE, response_model_exclude_defaults=True)
+async def post_ratings(call: Call, rows: NewRatingRows) -> Accepted:
+    """Store ratings. A user has one rating of an item, and the latest wins."""
+    return Accepted.of(await browsers.write_feedback(call, rows, saving_ratings(rows)))
 
 
 @router.delete("/ratings", openapi_extra=_WRITE, status_code=204)

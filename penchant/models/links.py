@@ -40,10 +40,6 @@ class Links(NamedTuple):
         starts = np.cumulative_sum(np.minimum(np.diff(starts), most), include_initial=True)
         return cls(starts, items[kept].astype(np.int32), weights[kept].astype(np.float32))
 
-    def items_of(self, sources: Ints) -> Ints:
-        """Each item once."""
-        return self.totals(sources, np.ones((len(sources), 1), np.float32)).items[1:]
-
     def totals(self, sources: Ints, shares: Floats) -> Totals:
         """`shares` has a row for each source, and a column for each way; or one for both."""
         return Totals(*add_up(*self, sources, shares, len(self.items)))

@@ -34,7 +34,7 @@ def knots_among(times: Longs) -> Longs:
     """Of these times, or of other knots. There are none if nothing has a time."""
     knots: Longs = times[times != UNTIMED]
     if len(knots):
-        knots = np.quantile(knots, np.linspace(0, 1, DRIFT_KNOTS), method="nearest")
+        knots = np.sort(knots)[np.linspace(0, len(knots) - 1, DRIFT_KNOTS).round().astype(int)]
     return np.unique(knots)
 
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
+from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.kernels import kernel, on_all_cores
 from penchant.models.chance import new_seed
 from penchant.models.fading import BEAT
 from penchant.models.grouping import group_by
 from penchant.models.links import Links
-from penchant.ranking.nominees import take_best
+from penchant.ranking.nominees import keep_best
 from penchant.shards import Held, Shards
 from penchant.times import UNTIMED
 
@@ -35,7 +35,7 @@ class Entries(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """A row for each item, best first. A short one ends in weights of 0."""
+    """A row for each item. A short one ends in weights of 0."""
 
     neighbours: Ints
     weights: Floats
@@ -84,7 +84,7 @@ def _add_meetings(
     neighbours: Ints,
     weights: Floats,
 ) -> None:
-    sums, met, is_free = _scratch(len(weights))
+    sums, met = _scratch(len(weights))
     gains = np.empty(len(_BY_OFFSET), np.float32)
     for item in range(first, last):
         if starts[item] == starts[item + 1]:
@@ -95,7 +95,7 @@ def _add_meetings(
             near = users[low:high], times[low:high], shares[low:high]
             _weigh(own - low, *near, _BY_OFFSET[REACH - (own - low) :], gains)
             count = _add(items[low:high], gains, sums, met, count)
-        _keep_best(sums, met[:count], is_free, neighbours[item], weights[item])
+        _keep_best(sums, met[:count], neighbours[item], weights[item])
 
 
 @kernel
@@ -125,16 +125,16 @@ def _merge(
     neighbours: Ints,
     weights: Floats,
 ) -> None:
-    sums, met, is_free = _scratch(len(weights))
+    sums, met = _scratch(len(weights))
     for item in range(first, last):
         count = _add(neighbours[item], weights[item], sums, met, 0)
         count = _add(more_neighbours[item], more_weights[item], sums, met, count)
-        _keep_best(sums, met[:count], is_free, neighbours[item], weights[item])
+        _keep_best(sums, met[:count], neighbours[item], weights[item])
 
 
 @kernel
-def _scratch(size: int) -> tuple[Floats, Ints, Flags]:
-    return np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.ones(size, np.bool_)
+def _scratch(size: int) -> tuple[Floats, Ints]:
+    return np.zeros(size, np.float32), np.empty(size + 1, np.int32)
 
 
 @kernel
@@ -149,9 +149,19 @@ def _add(items: Ints, gains: Floats, sums: Floats, met: Ints, count: int) -> int
 
 
 @kernel
-def _keep_best(sums: Floats, met: Ints, is_free: Flags, neighbours: Ints, weights: Floats) -> None:
-    """It leaves the scratch as it was at first."""
-    for place, other in enumerate(take_best(sums[met], met, is_free, len(weights))):
-        neighbours[place], weights[place], is_free[other] = other, sums[other], True
+def _keep_best(sums: Floats, met: Ints, neighbours: Ints, weights: Floats) -> None:
+    """It leaves `sums` at zero."""
+    totals = sums[met]
     for other in met:
         sums[other] = 0
+    keep_best(totals, met, len(weights))
+    for place in range(min(len(met), len(weights))):
+        neighbours[place], weights[place] = met[place], totals[place]
+
+
+@kernel
+def _drop_runners_up(
+    first: int, last: int, starts: Longs, neighbours: Ints, weights: Floats
+) -> None:
+    for item in range(first, last):
+        keep_best(weights[item], neighbours[item], MOST_NEIGHBOURS)

@@ -31,36 +31,61 @@ def take_first(items: Ints, is_free: Flags, count: int) -> Ints:
 
 @kernel
 def take_best(scores: Floats, items: Ints, is_free: Flags, count: int) -> Ints:
-    """The free items with the highest scores, best first."""
-    if count == 0:
-        return items[:0].copy()
-    heap, held = np.full(count, -np.inf, np.float32), np.zeros(count, np.int32)
-    worst = heap[0]
-    for place in range(len(items)):
-        if scores[place] > worst and items[place] < len(is_free) and is_free[items[place]]:
-            replace_worst(heap, held, count, scores[place], items[place])
-            worst = heap[0]
-    return take_heap(heap, held, is_free)
+    """The free items with the highest scores, in the order in which they were given."""
+    held, held_scores, size = np.empty_like(items), np.empty_like(scores), np.uint32(0)
+    for k in range(len(items)):
+        held[size], held_scores[size] = items[k], scores[k]
+        size = np.uint32(size + (is_among(is_free, items[k]) & (scores[k] > -np.inf)))
+    keep_best(held_scores[:size], held, count)
+    return take_first(held[:size], is_free, count)
 
 
 @kernel
-def take_heap(heap: Floats, held: Ints, is_free: Flags) -> Ints:
-    """`heap` has scores, the worst on top and -inf in an empty place. `held` has the items."""
-    for size in range(len(heap) - 1, 0, -1):
-        score, item = heap[size], held[size]
-        heap[size], held[size] = heap[0], held[0]
-        replace_worst(heap, held, size, score, item)
-    return take_first(held[: np.count_nonzero(heap > -np.inf)], is_free, len(heap))
+def is_among(flags: Flags, item: int) -> bool:
+    return bool((item < len(flags)) & flags[np.uint32(min(item, len(flags) - 1))])
 
 
 @kernel
-def replace_worst(heap: Floats, held: Ints, size: int, score: float, item: int) -> None:
-    parent = 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        child += heap[min(child + 1, size - 1)] < heap[child]
-        if heap[child] >= score:
+def keep_best(scores: Floats, items: Ints, count: int) -> float:
+    """Move the best `count` to the front, and return a score that they all reach.
+
+    It searches for that score by halves. Counting vectorises, where a heap or a quickselect would
+    mispredict a branch for most entries.
+    """
+    if len(scores) <= count:
+        return -np.inf
+    low, high = _ends(scores)
+    surely = count_above(scores, high)  # always fewer than are wanted, or just as many
+    while surely < count:
+        middle = np.float32(0.5) * low + np.float32(0.5) * high
+        if middle <= low or middle >= high:
             break
-        heap[parent], held[parent] = heap[child], held[child]
-        parent = child
-    heap[parent], held[parent] = score, item
+        above = count_above(scores, middle)
+        if above > count:
+            low = middle
+        else:
+            high, surely = middle, above
+    size, ties = np.uint32(0), count - surely
+    for k in range(len(scores)):
+        score, item = scores[k], items[k]
+        is_tie = (score <= high) & (score > low) & (ties > 0)
+        scores[size], items[size] = score, item
+        size, ties = np.uint32(size + ((score > high) | is_tie)), ties - is_tie
+    return float(high if surely == count else low)
+
+
+@kernel
+def count_above(scores: Floats, bound: np.float32) -> int:
+    count = np.int32(0)
+    for k in range(len(scores)):
+        count = np.int32(count + np.int32(scores[k] > bound))
+    return int(count)
+
+
+@kernel
+def _ends(scores: Floats) -> tuple[np.float32, np.float32]:
+    """A number below them all, and the highest."""
+    low = high = scores[0]
+    for k in range(len(scores)):
+        low, high = min(low, scores[k]), max(high, scores[k])
+    return low - np.float32(1e-3) * (abs(low) + np.float32(1e-30)), high

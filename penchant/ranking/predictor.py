@@ -74,7 +74,8 @@ class Predictor:
         """Those of these items whose predictions depend on their attributes, by place."""
         if not self.model.item_attributes.encodings:
             return {}
-        places = np.flatnonzero(self.rows[items] == len(self.rows.ids))
+        if not len(places := (self.rows[items] == len(self.rows.ids)).nonzero()[0]):
+            return {}
         return dict(zip(places.tolist(), items[places].tolist(), strict=True))
 
     def new_items(self, items: Ints, described: Mapping[int, Values]) -> dict[int, Values]:

@@ -17,12 +17,13 @@ from penchant.arrays import Flags, Floats, Ints, Longs
 from penchant.kernels import kernel
 from penchant.models.gather import dot
 from penchant.models.grouping import group_by
-from penchant.ranking.nominees import replace_worst, take_heap
+from penchant.ranking.nominees import count_above, is_among, keep_best, take_first
 
 WIDTH = 64  # The loop is several times faster when the compiler knows its length.
 DEVIATIONS = 2.5
 UNSEEN_QUERIES = 0.05  # the weight of all directions alike, beside the sample's
 SAMPLED_PER_GROUP, ROUNDS = 40, 6
+KEPT_AHEAD = 4  # times as many as are wanted, before the worst of them are dropped
 _LARGEST = 127
 _ROWS_AT_ONCE = 4096
 
@@ -106,15 +107,32 @@ def _search(
     for group in range(len(centres)):
         hopes[group] = dot(centres[group], query) + np.sqrt(squares) * reaches[group]
 
-    heap, held = np.full(count, -np.inf, np.float32), np.zeros(count, np.int32)
+    room = KEPT_AHEAD * count + _largest(starts)
+    scores, held = np.empty(room, np.float32), np.empty(room, np.int32)
+    size, least = 0, np.float32(-np.inf)
     for group in np.argsort(-hopes):
-        if hopes[group] < heap[0]:
+        if count_above(scores[:size], hopes[group]) >= count:
             break
-        for row in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
+        first, end = np.uint32(starts[group]), np.uint32(starts[group + 1])
+        place = np.uint32(size)
+        for row in range(first, end):
             total = np.int32(0)
             for f in range(WIDTH):
                 total = np.int32(total + np.int32(codes[row, f]) * np.int32(scaled[f]))
-            score = np.float32(total) * unit
-            if score > heap[0] and items[row] < len(is_free) and is_free[items[row]]:
-                replace_worst(heap, held, count, float(score), items[row])
-    return take_heap(heap, held, is_free)
+            score = scores[place] = np.float32(total) * unit
+            held[place], place = items[row], np.uint32(place + (score > least))
+        for k in range(size, place):
+            scores[size], held[size] = scores[k], held[k]
+            size += is_among(is_free, held[k])
+        if size > KEPT_AHEAD * count:
+            size, least = count, np.float32(keep_best(scores[:size], held, count))
+    keep_best(scores[:size], held, count)
+    return take_first(held[:size], is_free, count)
+
+
+@kernel
+def _largest(starts: Longs) -> int:
+    largest = 0
+    for group in range(len(starts) - 1):
+        largest = max(largest, starts[group + 1] - starts[group])
+    return largest

@@ -142,4 +142,4 @@ def _count(entries: Longs, fading: Floats, leading: Floats) -> tuple[Any, Ints, 
         for column in range(len(HALF_LIVES)):
             scores[late] += leading[column] * by_row[late, column]
     best = take_best(scores, np.arange(of_late, dtype=np.int32), scores > 0, LEADERS)
-    return rows, items[:count], by_row[:count], items[best]
+    return rows, items[:count], by_row[:count], items[best[np.argsort(-scores[best])]]

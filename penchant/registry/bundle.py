@@ -53,3 +53,9 @@ def unpack(path: Path, manifest: Manifest) -> NamedArrays:
         name: np.ndarray(place["shape"], place["dtype"], content, place["offset"])
         for name, place in manifest.arrays.items()
     }
+
+
+def page_in(arrays: NamedArrays) -> None:
+    """Read a byte of every page, so that no request has to wait for one."""
+    for array in arrays.values():
+        array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()

@@ -1,8 +1,10 @@
 """Following the change log: what an API process must learn to be up to date."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Connection, select
 
 from penchant.roles import Role
@@ -14,6 +16,11 @@ from penchant.store.tables import changes, items
 from penchant.store.transaction import Change, Counters
 
 NOWHERE = -1  # The position of a process that has read nothing yet.
+QUICK_ENTRIES = 8
+_AFTER = """
+    SELECT counters.*, CAST(body AS text)
+    FROM counters LEFT JOIN changes ON position > ? AND position <= ?
+"""
 
 
 class ItemState(NamedTuple):
@@ -40,14 +47,26 @@ class Update:
     controls: Controls | None
 
 
-def latest_position(database: Database) -> int:
-    position: int = database.fetch("SELECT change FROM counters")[0][0]
-    return position
+class TooMuch(Exception):
+    pass
+
+
+def read_users_update(database: Database, position: int) -> Update | None:
+    """In one quick read. Raises `TooMuch` unless there are few entries, and all are about users."""
+    found = database.fetch(_AFTER, [position, position + QUICK_ENTRIES])
+    if (counters := Counters(*found[0][:-1])).change == position:
+        return None
+    bodies, change = [row[-1] for row in found if row[-1]], Change()
+    for body in bodies:
+        change.absorb(orjson.loads(body))
+    if len(bodies) != counters.change - position or change != Change(change.users):
+        raise TooMuch
+    return Update(counters, change, [], None)
 
 
 def read_update(database: Database, position: int, *, with_generated_key: bool) -> Update | None:
-    if latest_position(database) == position:
-        return None
+    with suppress(TooMuch):
+        return read_users_update(database, position)
     with database.reading() as connection:
         counters = Counters.read(connection)
         change = _change_between(connection, position, counters.change)

@@ -114,8 +114,15 @@ def test_the_best_free_items_are_taken(seed, count):
     scores, items = random.random(50, np.float32), random.permutation(50).astype(np.int32)
     is_free = random.random(45) < 0.7
     expected = [each for each in items[np.argsort(-scores)] if each < 45 and is_free[each]][:count]
-    assert take_best(scores, items, is_free, count).tolist() == expected
+    assert sorted(take_best(scores, items, is_free, count)) == sorted(expected)
     assert not is_free[expected].any()
+
+
+@given(st.lists(st.sampled_from([-1e30, -1, 0, 1e-40, 1, 1.0000001, 3e38])), st.integers(0, 9))
+def test_so_they_are_among_ties_and_extremes(scores, count):
+    scores, items = np.array(scores, np.float32), np.arange(len(scores), dtype=np.int32)
+    taken = take_best(scores, items, np.ones(len(items) + 1, np.bool_), count)
+    assert sorted(taken) == sorted(np.argsort(-scores, kind="stable")[:count])
 
 
 @given(seed=SEEDS, spacing=st.sampled_from([1, 1024]))

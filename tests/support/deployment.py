@@ -100,14 +100,14 @@ def kill(process):
         process.wait()
 
 
-def retrain(client):
+def retrain(client, seconds=120):
     job = client.post("/jobs", json={"kind": "retrain"}).raise_for_status().json()
-    return finished(client, job["id"])
+    return finished(client, job["id"], seconds)
 
 
-def finished(client, job_id):
+def finished(client, job_id, seconds=120):
     def ended():
         job = client.get(f"/jobs/{job_id}").json()
         return job if job["finished_at"] else None
 
-    return eventually(ended, 120)
+    return eventually(ended, seconds)

@@ -21,7 +21,7 @@ from penchant.models.links import Links
 from penchant.models.vocabulary import Encoded, Vocabulary
 from penchant.ranking.interests import Interests
 from penchant.ranking.lesson import Lesson
-from penchant.ranking.nominees import take_best
+from penchant.ranking.nominees import take_best, take_first
 from penchant.ranking.signal import (
     FEW_INTERESTS,
     Ask,
@@ -36,7 +36,7 @@ IMAGINED_STEPS, IMAGINED_CARRY = 20, 0.1
 MOST_STEPS = 500_000
 RATES = np.array([0.9], np.float32)
 MOST_REMEMBERED = 40
-LEADING_TOKENS, ITEMS_PER_TOKEN = whole(3), 24
+LEADING_TOKENS, ITEMS_PER_TOKEN = whole(3), whole(24)
 _NO_COUNTS, _NO_STEPS = np.zeros(0), np.zeros((0, 2), np.int32)
 
 
@@ -136,12 +136,8 @@ class Resemblance(Signal):
         return Profile(*_profile(items, shares, len(self.weights), *self._tables))
 
     def nominate(self, notes: Profile, is_free: Flags, count: int) -> Ints:
-        pool = self.holders.items_of(notes.leading)
-        if len(self.recent.ids):
-            pool = np.union1d(pool, self.recent_holders.items_of(notes.leading))
-        features = np.empty((len(self.FEATURES), len(pool)), np.float32)
-        self.score(notes, pool, features)
-        return take_best(_USUAL @ features, pool, is_free, count)
+        holders = *self.holders[:2], *self.recent_holders[:2]
+        return _nominate(*notes, is_free, count, _USUAL, *holders, self.counts, *self._tables)
 
     def score(self, notes: Profile, items: Ints, out: Floats) -> None:
         _likenesses(notes.weights, items, out, self.counts, *self._tables)
@@ -242,6 +238,37 @@ def _likenesses(
             is_new * likeness,
             (is_new & (row < 0)) * likeness,
         )
+
+
+@kernel
+def _nominate(
+    profile: Floats,
+    leading: Ints,
+    is_free: Flags,
+    count: int,
+    weights: Floats,
+    starts: Longs,
+    holders: Ints,
+    recent_starts: Longs,
+    recent_holders: Ints,
+    *tables: Any,
+) -> Ints:
+    """The best of the items that hold the leading tokens."""
+    pool, size = np.empty(2 * len(leading) * ITEMS_PER_TOKEN, np.int32), 0
+    for own_starts, items in ((starts, holders), (recent_starts, recent_holders)):
+        for token in leading:
+            if token + 1 < len(own_starts):
+                for item in take_first(
+                    items[own_starts[token] : own_starts[token + 1]], is_free, ITEMS_PER_TOKEN
+                ):
+                    pool[size], size = item, size + 1
+    features, merits = np.empty((len(weights), size), np.float32), np.zeros(size, np.float32)
+    _likenesses(profile, pool[:size], features, *tables)
+    for k in range(size):
+        is_free[pool[k]] = True
+        for feature in range(len(weights)):
+            merits[k] += weights[feature] * features[feature, k]
+    return take_best(merits, pool[:size], is_free, count)
 
 
 @kernel

@@ -1,0 +1,60 @@
+"""`GET /recommend/{user}`."""
+
+import asyncio
+import re
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import parse_qs
+
+import orjson
+
+from app import guard, metrics
+from app.listing.answers import Wish, answer
+from app.listing.controls import InQuery
+from app.listing.subjects import PERSONAL
+from app.live.access import Caller
+from app.live.service import Service
+from app.shortcuts.incoming import Incoming
+from penchant import limits
+from penchant.roles import Role
+from penchant.store import lookups
+
+PREFIX, ROUTE = "/recommend/", "/recommend/{user}"
+# U+FFFD is what bytes that were not UTF-8 have become.
+_PLAIN_PATH = re.compile(f"{PREFIX}([^\0\ufffd]{{1,{limits.ID_LENGTH}}})")
+_REPEATING = {name for name, repeats in guard.parameters_of(InQuery).items() if repeats}
+
+
+async def list_for_user(request: Incoming) -> bytes | None:
+    if not (path := _PLAIN_PATH.fullmatch(request.scope["path"])):
+        return None
+    service, caller = request.service, await request.caller()
+    if (asked := _parsed(request.scope["query_string"])) is None:
+        return None
+    service.access.charge(caller)
+    return orjson.dumps(await answer(service, caller, Wish(PERSONAL, asked, path[1])))
+
+
+async def rehearse(service: Service) -> None:
+    """Make a list as a request would, so that the first real one finds nothing left to set up."""
+    user = await asyncio.to_thread(lookups.any_user, service.database)
+    if asked := _parsed(b""):
+        await answer(service, Caller(Role.READ), Wish(PERSONAL, asked, user))
+    metrics.request_seconds("GET", ROUTE, 200)
+
+
+@lru_cache(maxsize=256)
+def _parsed(query: bytes) -> InQuery | None:
+    with suppress(ValueError):
+        given = parse_qs(query.decode("ascii"), keep_blank_values=True, errors="strict")
+        return InQuery.model_validate(
+            {name: _value(name, values) for name, values in given.items()}
+        )
+    return None
+
+
+def _value(name: str, values: list[str]) -> object:
+    if name in _REPEATING:
+        return values
+    [only] = values
+    return only
