@@ -3,9 +3,9 @@ RUN pip install --no-cache-dir 'uv==0.14.*'
 ENV UV_PROJECT_ENVIRONMENT=/opt/penchant
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv sync --frozen --no-dev --extra cluster --no-install-project
 COPY . .
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-dev --extra cluster --no-editable
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home penchant && install -d -o penchant -m 700 /data

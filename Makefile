@@ -3,7 +3,7 @@ PORT ?= 8000
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --python $(PYTHON)
 
-.PHONY: run install test lint bench up down
+.PHONY: run install test lint bench up cluster down
 
 run: $(UV) ## The demo: API and worker on SQLite, with generated data
 	$(RUN) --no-dev penchant demo --port $(PORT)
@@ -26,6 +26,11 @@ bench: $(UV) ## Needs DATA=folder; see docs/benchmarks.md
 up: .env ## PostgreSQL, Redis, API and worker in containers
 	docker compose up --build --detach --wait api worker
 	@echo '. ./.env && curl -H "Authorization: Bearer $$PENCHANT_ADMIN_KEY" http://127.0.0.1:$${PENCHANT_PORT:-8000}/status'
+
+cluster: .env ## The same, with retrains on two Dask workers
+	grep -q '^PENCHANT_DASK_SCHEDULER=' .env || printf '%s\n' COMPOSE_PROFILES=cluster PENCHANT_DASK_SCHEDULER=tcp://dask-scheduler:8786 >> .env
+	docker compose up --build --detach --wait dask-worker
+	$(MAKE) up
 
 down:
 	docker compose down

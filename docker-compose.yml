@@ -1,4 +1,4 @@
-# `make up` writes the secrets to .env and starts all of this.
+# `make up` writes the secrets to .env and starts this. `make cluster` adds Dask.
 
 x-penchant: &penchant
   build: .
@@ -9,6 +9,14 @@ x-penchant: &penchant
     PENCHANT_ADMIN_KEY: ${PENCHANT_ADMIN_KEY:?run make up}
     PENCHANT_RETRAIN_EVERY: ${PENCHANT_RETRAIN_EVERY:-3600}
     PENCHANT_CORS_ORIGINS: ${PENCHANT_CORS_ORIGINS:-}
+    PENCHANT_DASK_SCHEDULER: ${PENCHANT_DASK_SCHEDULER:-}
+
+x-dask: &dask
+  build: .
+  init: true
+  profiles: [cluster]
+  entrypoint: [dask]
+  restart: unless-stopped
 
 x-after-migrations: &after-migrations
   migrate:
@@ -51,6 +59,23 @@ services:
       interval: 15s
       timeout: 15s
       start_period: 60s
+
+  # Dask has no passwords and runs whatever it is sent, so its ports are never published.
+  dask-scheduler:
+    <<: *dask
+    command: [scheduler, --no-dashboard, --host, 0.0.0.0, --port, "8786"]
+    healthcheck:
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8786))"]
+      interval: 10s
+
+  dask-worker:
+    <<: *dask
+    command: [worker, "tcp://dask-scheduler:8786", --no-dashboard, --nthreads, "1", --memory-limit, "0"]
+    depends_on:
+      dask-scheduler:
+        condition: service_healthy
+    deploy:
+      replicas: ${DASK_WORKERS:-2}
 
   postgres:
     image: postgres:17

@@ -100,12 +100,12 @@ class Tallies(NamedTuple):
 def latest_of_each_pair(users: Ints, items: Ints, times: Longs) -> Longs:
     """Indexes of the ratings that stand, in order of user and item. A tie goes to the later row."""
     pairs = users.astype(np.int64) << 32 | items
-    order = np.argsort(pairs)
-    ordered, is_last = pairs[order], np.ones(len(pairs), np.bool_)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_last[:-1])
-    del ordered
+    order, is_last = np.argsort(pairs), np.ones(len(pairs), np.bool_)
+    pairs.sort()
+    np.not_equal(pairs[1:], pairs[:-1], out=is_last[:-1])
     if not is_last.all():
         places = np.flatnonzero(~is_last | np.roll(~is_last, 1))  # of the pairs that repeat
         rows = order[places]
-        order[places] = rows[np.lexsort((rows, times[rows], pairs[rows]))]
-    return order[is_last]
+        order[places] = rows[np.lexsort((rows, times[rows], pairs[places]))]
+        return order[is_last]
+    return order

@@ -23,7 +23,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _PIECES_PER_CORE = 4
 _WORTH_SHARING = 10_000  # ratings and rows
 _BLOCK_ROWS = 2048
-_ROWS_AHEAD = 8
+ROWS_AHEAD = 8
 _CACHE_LINE = 64
 _CACHED_NUMBERS = 2**20  # A smaller table stays in the processor's cache without help.
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
@@ -62,8 +62,8 @@ def fetch_ahead(table: Floats, rows: Ints, place: int) -> None:
 
     Once a table outgrows the processor's cache, such a loop otherwise spends most time waiting.
     """
-    if table.size > _CACHED_NUMBERS and place + _ROWS_AHEAD < len(rows):
-        start = np.int64(table.ctypes.data) + rows[place + _ROWS_AHEAD] * table.strides[0]
+    if table.size > _CACHED_NUMBERS and place + ROWS_AHEAD < len(rows):
+        start = np.int64(table.ctypes.data) + rows[place + ROWS_AHEAD] * table.strides[0]
         for offset in range(0, table.strides[0] + _CACHE_LINE - 1, _CACHE_LINE):
             _prefetch(start + offset)  # type: ignore[call-arg]
 

@@ -2,6 +2,8 @@
 
 import csv
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -14,6 +16,7 @@ SPACES = " "
 _SEPARATORS = ("::", "\t", ";", ",", "|")
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": SPACES}
 _SAMPLE_CHARACTERS = 100_000
+_BLOCK_CHARACTERS = 1_000_000
 
 
 def read(text: str, options: Options) -> Grid:
@@ -56,18 +59,34 @@ def _split(text: str, separator: str) -> tuple[pl.DataFrame, dict[int, str]]:
         if separator in '"\n':
             raise InvalidInput(f"--separator cannot be {quoted(separator)}.")
         rows, unreadable = _split_quoted(text.split("\n"), separator)
-    else:
-        rows, unreadable = _split_plain(text, separator), {}
-    return rows.with_columns(pl.col("cells").list.eval(pl.element().str.strip_chars())), unreadable
+        return _stripped(rows), unreadable
+    # In blocks, so that the steps between text and cells need little memory, and share the cores.
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        blocks = pool.map(lambda block: _split_plain(text[block], separator), _blocks(text))
+        rows = pl.concat(blocks, rechunk=False)
+    return rows.select(line=pl.int_range(1, pl.len() + 1), cells="cells"), {}
+
+
+def _blocks(text: str) -> Iterator[slice]:
+    """Of whole lines."""
+    start = 0
+    while (end := text.find("\n", start + _BLOCK_CHARACTERS)) >= 0:
+        yield slice(start, end)
+        start = end + 1
+    yield slice(start, None)
 
 
 def _split_plain(text: str, separator: str) -> pl.DataFrame:
-    lines = pl.Series("text", [text]).str.split("\n").explode(empty_as_null=False).to_frame()
-    cells = pl.col("text")
+    lines = pl.Series("cells", [text]).str.split("\n").explode(empty_as_null=False)
     if separator == SPACES:
-        cells, separator = cells.str.strip_chars().str.replace_all(r"[ \t]+", "\t"), "\t"
-        cells = cells.str.replace_all(r"(\d[-/.]\d+)\t(\d\d?:\d\d)", "$1 $2")  # a date and its time
-    return lines.select(line=pl.int_range(1, pl.len() + 1), cells=cells.str.split(separator))
+        lines, separator = lines.str.strip_chars().str.replace_all(r"[ \t]+", "\t"), "\t"
+        lines = lines.str.replace_all(r"(\d[-/.]\d+)\t(\d\d?:\d\d)", "$1 $2")  # a date and its time
+    rows = lines.str.split(separator).to_frame()
+    return _stripped(rows) if lines.str.contains(r"\s").any() else rows
+
+
+def _stripped(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.col("cells").list.eval(pl.element().str.strip_chars()))
 
 
 def _split_quoted(lines: list[str], separator: str) -> tuple[pl.DataFrame, dict[int, str]]:

@@ -23,12 +23,32 @@ class RatingRows:
 
 
 def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
-    users, items, text = table.ids("user"), table.ids("item"), table.text("rating")
-    values = numbers.parse(table, text)
-    table.reject(text, values.is_null(), "is not a number")
-    moments = dates.moments(table)
-
+    """Each column's text is let go before the next is taken, as it is larger than its numbers."""
+    users, items = _coded(table.ids("user")), _coded(table.ids("item"))
+    values = _numbers(table)
+    moments = dates.moments(table).to_numpy()
     is_skipped = (values == 0).fill_null(False) & (table.options.zero in (Zero.SKIP, Zero.SEEN))
+    _check_scale(table, values, is_skipped, scale, is_scale_set=is_scale_set)
+
+    every = NewRatings(users, items, values.to_numpy(), moments)
+    if (is_kept := table.is_good & ~is_skipped.to_numpy()).all():
+        standing = latest_of_each_pair(users.codes, items.codes, moments)
+    else:
+        kept = np.flatnonzero(is_kept)
+        standing = kept[latest_of_each_pair(users.codes[kept], items.codes[kept], moments[kept])]
+    zeros = np.flatnonzero(table.is_good & ~is_kept)
+    return RatingRows(every, standing, int(is_kept.sum()) - len(standing), zeros)
+
+
+def _numbers(table: Table) -> pl.Series:
+    values = numbers.parse(table, text := table.text("rating"))
+    table.reject(text, values.is_null(), "is not a number")
+    return values
+
+
+def _check_scale(
+    table: Table, values: pl.Series, is_skipped: pl.Series, scale: Scale, *, is_scale_set: bool
+) -> None:
     given = values.filter(~is_skipped & pl.Series(table.is_good))
     if not is_scale_set and table.options.zero is None:
         _ask_about_zeros(table, values, given)
@@ -40,15 +60,7 @@ def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
         )
         if (given == 0).any():
             problem += " (--zero skip leaves out zeros that mean 'not rated')"
-        table.reject(text, ~values.is_between(*scale) & ~is_skipped, problem)
-
-    every = NewRatings(_coded(users), _coded(items), values.to_numpy(), moments.to_numpy())
-    kept = np.flatnonzero(table.is_good & ~is_skipped.to_numpy())
-    latest = latest_of_each_pair(
-        every.users.codes[kept], every.items.codes[kept], every.times[kept]
-    )
-    zeros = np.flatnonzero(table.is_good & is_skipped.to_numpy())
-    return RatingRows(every, kept[latest], len(kept) - len(latest), zeros)
+        table.reject(table.text("rating"), ~values.is_between(*scale) & ~is_skipped, problem)
 
 
 def _coded(ids: pl.Series) -> IdColumn:

@@ -47,8 +47,6 @@ def dots(table: Floats, rows: Ints, vector: Floats, out: Floats) -> None:
 def add_rows(table: Floats, rows: Ints, weights: Floats, total: Floats) -> None:
     """total += weights @ table[rows]"""
     for k in range(0, len(rows), 4):
-        for place in range(k, k + 4):
-            fetch_ahead(table, rows, place)
         a, b, c, d = _four(rows, k)
         p, q, r, s = _four_weights(weights, k, len(rows))
         for f in range(table.shape[1]):

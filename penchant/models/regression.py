@@ -9,7 +9,6 @@ import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
 from penchant.kernels import fetch_ahead, kernel, side_by_side
-from penchant.models.gather import add_rows
 from penchant.models.grouping import group_by, starts_among
 from penchant.models.layout import FIXED
 
@@ -91,8 +90,10 @@ def add_sums(
 ) -> None:
     """totals += features @ weights, where a row's features all have the value of its share."""
     for row in range(first, last):
-        own = features[starts[row] : starts[row + 1]]
-        add_rows(weights, own, np.full(len(own), shares[row]), totals[row])
+        for k in range(starts[row], starts[row + 1]):
+            fetch_ahead(weights, features, k)
+            for f in range(weights.shape[1]):
+                totals[row, f] += shares[row] * weights[np.uint32(features[k]), f]
 
 
 @kernel

@@ -132,13 +132,11 @@ def test_the_first_reason_is_the_rating_whose_removal_costs_most(api, database):
 
     without = {met["item"]: above_the_mean([h for h in history if h != met]) for met in history[:4]}
     entries = api.ok("POST", "/recommend", {"history": history, "explain": True})["items"]
-    agreed = [
-        each["because"][0]["item"] == min(without, key=lambda left: without[left][each["item"]])
-        for each in entries
-        if each["because"]
-    ]
-    assert len(agreed) >= 7
-    assert agreed.count(False) <= 1
+    explained = [each for each in entries if each["because"]]
+    assert len(explained) >= 7
+    for each in explained:  # The API takes a mean over fewer items, which may swap a near tie.
+        left = {name: scores[each["item"]] for name, scores in without.items()}
+        assert left[each["because"][0]["item"]] < min(left.values()) + 0.05
     assert {reason["item"] for each in entries for reason in each["because"]} <= without.keys()
     assert len({each["because"][0]["item"] for each in entries if each["because"]}) > 1
     assert api.ok("GET", "/recommend/stranger", explain=True)["items"][0]["because"] == []

@@ -73,14 +73,17 @@ def compose(tmp_path):
     )
     program = plugin if has_plugin else [find_program("docker-compose")]
     environment = {name: value for name, value in os.environ.items() if "PENCHANT" not in name}
-    return yaml.safe_load(run(*program, "config", cwd=tmp_path, env=environment))["services"]
+    return yaml.safe_load(
+        run(*program, "--profile", "cluster", "config", cwd=tmp_path, env=environment)
+    )["services"]
 
 
 def test_compose_publishes_only_the_api_and_checks_everything(compose):
     assert [name for name, service in compose.items() if "ports" in service] == ["api"]
     assert "127.0.0.1" in str(compose["api"]["ports"])
     assert [name for name, service in compose.items() if "healthcheck" not in service] == [
-        "migrate"
+        "dask-worker",  # Its nanny restarts it.
+        "migrate",
     ]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from penchant.arrays import Floats, Ints, Longs
-from penchant.kernels import kernel
+from penchant.kernels import ROWS_AHEAD, fetch_ahead, kernel
 from penchant.models import losses, newton
 from penchant.models.gather import add_derivatives, add_rows, dots, zeros
 
@@ -32,6 +32,7 @@ def derive_items(
         users, bends = raters[own], curvatures[own]
         if not len(users):
             continue
+        _fetch_next(user_vectors, raters, own)
         dots(user_vectors, users, item_vectors[row], scores)
         for k in range(len(users)):
             slopes[k] = bends[k] = 0
@@ -60,10 +61,18 @@ def add_hessian_products(
     for row in range(first, last):
         own = slice(starts[row], starts[row + 1])
         users, bends = raters[own], curvatures[own]
+        _fetch_next(user_vectors, raters, own)
         dots(user_vectors, users, directions[row], changes)
         for k in range(len(users)):
             changes[k] *= bends[k]
         add_rows(user_vectors, users, changes, products[row])
+
+
+@kernel
+def _fetch_next(user_vectors: Floats, raters: Ints, own: slice) -> None:
+    """Most items of a large catalogue have too few raters in a shard for `dots` to look ahead."""
+    for place in range(max(own.start, own.stop - ROWS_AHEAD), own.stop):
+        fetch_ahead(user_vectors, raters, place)
 
 
 @kernel
