@@ -1,6 +1,7 @@
 """Past saturation, refusing at once is kinder than a queue that only grows."""
 
 import asyncio
+from contextlib import nullcontext
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -45,13 +46,18 @@ class Shedding:
         await send({"type": "http.response.body", "body": self._refusal.body})
 
     async def _with_body(self, scope: Scope, receive: Receive, send: Send) -> None:
-        own_bytes = 0
+        own_bytes, deadline = 0, asyncio.get_running_loop().time() + limits.BODY_SECONDS
 
         async def counting() -> Message:
             nonlocal own_bytes
             self._at_work -= 1  # A slow sender must not hold a place.
             try:
-                message = await receive()
+                async with asyncio.timeout_at(deadline) if own_bytes else nullcontext():
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(
+                    408, f"A body must arrive within {limits.BODY_SECONDS} s."
+                ) from None
             finally:
                 self._at_work += 1
             size = len(message.get("body", b""))

@@ -5,6 +5,7 @@ BATCH_ROWS = 10_000
 BODY_BYTES = 10 * 1024 * 1024
 REQUESTS_AT_ONCE = 256  # in one API process, as are the bytes of all their bodies
 BODY_BYTES_AT_ONCE = 10 * BODY_BYTES
+BODY_SECONDS = 60
 LIST_LENGTH = 1_000
 ATTRIBUTE_NAME_LENGTH = 128
 ATTRIBUTE_NAMES = 1_000  # for items, and again for users

@@ -14,7 +14,7 @@ from typing import Any
 from distributed import Client, KilledWorker, get_worker
 from threadpoolctl import threadpool_limits
 
-from penchant.errors import PenchantError
+from penchant.errors import PenchantError, Unavailable
 from penchant.shards import Host, Request
 
 PATIENCE_SECONDS = 60  # for a scheduler, and for any worker at all
@@ -72,6 +72,10 @@ class Cluster:
                 self._actors[host] = self._addresses[host] = None
             else:
                 result, error = pickle.loads(answer)
+                if isinstance(
+                    error, Unavailable
+                ):  # Ours would be waited out, but this may never end.
+                    raise ClusterFailed(f"On the Dask worker {self._addresses[host]}: {error}")
                 if error:
                     raise error
                 return result
@@ -94,6 +98,7 @@ class Cluster:
             while True:
                 with suppress(TimeoutError):
                     return future.result(CHECK_SECONDS)
+                self._while_waiting()
                 if self._addresses[host] not in self._workers():
                     raise _Lost(self._addresses[host])
         except (OSError, RuntimeError, CancelledError, KilledWorker):

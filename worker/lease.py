@@ -32,10 +32,13 @@ class Lease:
         self._ended.set()
         self._renewer.join()
 
-    def report(self, stage: str, progress: float) -> None:
-        """The work calls this often, and it is where a cancelled job stops."""
+    def check(self) -> None:
         if self._lost:
             raise self._lost
+
+    def report(self, stage: str, progress: float) -> None:
+        """The work calls this often, and it is where a cancelled job stops."""
+        self.check()
         self._progress = stage, progress
         self._watcher(stage, progress)
 

@@ -12,7 +12,6 @@ from penchant.models.vocabulary import Encoded
 from penchant.shards import Host, Hosts, Shards
 from penchant.store import dataset
 from penchant.store.database import Database
-from penchant.training.fitting import Report
 from penchant.training.material import Material
 
 ROWS_PER_SHARD = 12_000_000
@@ -20,12 +19,15 @@ ROWS_PER_SHARD = 12_000_000
 
 @contextmanager
 def opened(
-    config: Config, database: Database, snapshot: dataset.Snapshot, report: Report
+    config: Config,
+    database: Database,
+    snapshot: dataset.Snapshot,
+    while_waiting: Callable[[], None],
 ) -> Iterator[Material]:
     with ExitStack() as stack:
         hosts: Hosts = Host(config.make_home())
         if config.dask_scheduler:
-            hosts = stack.enter_context(_cluster(config.dask_scheduler, database, report))
+            hosts = stack.enter_context(_cluster(config.dask_scheduler, database, while_waiting))
         # Users are dealt out in turn, so that all shards are alike.
         per_host = math.ceil((snapshot.ratings + snapshot.events) / ROWS_PER_SHARD / len(hosts))
         count = per_host * len(hosts)
@@ -42,7 +44,7 @@ def opened(
         )
 
 
-def _cluster(scheduler: str, database: Database, report: Report) -> Any:
+def _cluster(scheduler: str, database: Database, while_waiting: Callable[[], None]) -> Any:
     if database.file:
         raise InvalidInput(
             "PENCHANT_DASK_SCHEDULER needs PostgreSQL, from which each worker reads its own shard."
@@ -53,7 +55,7 @@ def _cluster(scheduler: str, database: Database, report: Report) -> Any:
         raise InvalidInput(
             "PENCHANT_DASK_SCHEDULER needs Penchant to be installed with its `cluster` extra."
         ) from None
-    return closing(Cluster(scheduler, lambda: report("waiting for the cluster", 0.02)))
+    return closing(Cluster(scheduler, while_waiting))
 
 
 def _read(users: Ints, url: str, read: Callable[..., Any], *more: int) -> Any:

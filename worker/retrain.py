@@ -42,7 +42,7 @@ def run(
     """Run a claimed job, and return it as it ended. Raises `LeaseLost` if it is no longer ours."""
     try:
         with Lease(database, job, watcher) as lease:
-            return _retrain(config, database, registry, job, lease.report, wishes)
+            return _retrain(config, database, registry, job, lease, wishes)
     except (jobs.LeaseLost, Unavailable):
         raise
     except Exception as error:
@@ -58,15 +58,14 @@ def _retrain(
     database: Database,
     registry: Registry,
     job: jobs.Job,
-    report: fitting.Report,
+    lease: Lease,
     wishes: Wishes,
 ) -> jobs.Job:
-    started = time.monotonic()
+    started, report = time.monotonic(), lease.report
     report("loading", 0.02)
     snapshot = dataset.snapshot(database, partial(report, "finishing an import", 0))
     if not snapshot.ratings + snapshot.events:
-        with database.writing() as transaction:
-            return jobs.succeed(transaction, job, None, snapshot.data_changes)
+        return _with_no_model(database, job, snapshot)
 
     rating_model = wishes.rating_model or snapshot.settings.rating_model
     settings = snapshot.settings.model_copy(update={"rating_model": str(rating_model)})
@@ -75,12 +74,16 @@ def _retrain(
         active = next((each for each in versions.kept(connection) if each.active), None)
     if active and not wishes.is_cold:
         previous = warm_start.load(registry, active, tuned_for)
+        if previous.ratings or previous.lists:  # Changes go on adding up from the last cold start.
+            tuned_for = active.metrics["tuned_for"]
 
     def report_part(stage: str, done: float) -> None:
         report(stage, 0.1 + 0.85 * done)
 
     # The kernels already use every core.
-    with material.opened(config, database, snapshot, report) as read, threadpool_limits(1):
+    with material.opened(config, database, snapshot, lease.check) as read, threadpool_limits(1):
+        if not read.logs.add_up(len):  # They have gone since.
+            return _with_no_model(database, job, snapshot)
         random = np.random.default_rng(active.version if previous.lists and active else 0)
         trained = retraining.retrain(read, settings, random, report_part, previous)
     rehearsal.refuse_if_worse_than_popular(trained.lists.metrics)
@@ -89,8 +92,7 @@ def _retrain(
     if trained.ratings:
         arrays |= parts.take_apart("plan", trained.ratings.plan)
     manifest = registry.save(arrays)
-    # A warm start's metrics still say what its tuning was for.
-    metrics = {"tuned_for": tuned_for} | trained.metrics | {"last_arrival": snapshot.last_arrival}
+    metrics = trained.metrics | {"tuned_for": tuned_for, "last_arrival": snapshot.last_arrival}
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
         learned = snapshot.ratings, snapshot.events, snapshot.data_changes
@@ -100,3 +102,8 @@ def _retrain(
     registry.prune_files(kept)
     registry.prune_redis(kept)
     return finished
+
+
+def _with_no_model(database: Database, job: jobs.Job, snapshot: dataset.Snapshot) -> jobs.Job:
+    with database.writing() as transaction:
+        return jobs.succeed(transaction, job, None, snapshot.data_changes)

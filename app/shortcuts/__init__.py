@@ -4,6 +4,7 @@ FastAPI's routing and validation take longer than their work does. A request tha
 valid goes the long way, and gets its error from the route or its guard.
 """
 
+import logging
 import time
 
 from starlette.requests import ClientDisconnect
@@ -12,6 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app import metrics, problems
 from app.shortcuts import reading, writing
 from app.shortcuts.incoming import Incoming
+
+log = logging.getLogger(__name__)
 
 
 class Shortcuts:
@@ -32,7 +35,9 @@ class Shortcuts:
             body = await answer(request)
         except ClientDisconnect:
             return
-        except problems.EXPECTED as error:
+        except Exception as error:
+            if not isinstance(error, problems.EXPECTED):
+                log.exception("%s %s failed", method, route)
             response = problems.respond(error)
             status = response.status_code
             await response(scope, receive, send)

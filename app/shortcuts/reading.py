@@ -20,6 +20,7 @@ from penchant.roles import Role
 from penchant.store import lookups
 
 PREFIX, ROUTE = "/recommend/", "/recommend/{user}"
+REHEARSALS = 20
 # U+FFFD is what bytes that were not UTF-8 have become.
 _PLAIN_PATH = re.compile(f"{PREFIX}([^\0\ufffd]{{1,{limits.ID_LENGTH}}})")
 _REPEATING = {name for name, repeats in guard.parameters_of(InQuery).items() if repeats}
@@ -36,10 +37,11 @@ async def list_for_user(request: Incoming) -> bytes | None:
 
 
 async def rehearse(service: Service) -> None:
-    """Make a list as a request would, so that the first real one finds nothing left to set up."""
-    user = await asyncio.to_thread(lookups.any_user, service.database)
-    if asked := _parsed(b""):
-        await answer(service, Caller(Role.READ), Wish(PERSONAL, asked, user))
+    """Make lists as requests would, so that the first real one finds nothing left to set up."""
+    asked, reader = InQuery(), Caller(Role.READ)
+    for user in await asyncio.to_thread(lookups.first_users, service.database, REHEARSALS):
+        await answer(service, reader, Wish(PERSONAL, asked, user))
+    _parsed(b"k=10")
     metrics.request_seconds("GET", ROUTE, 200)
 
 

@@ -47,6 +47,7 @@ def nearest(entries: Shards[Entries], random: np.random.Generator) -> Links:
     best, *of_other_hosts = entries.run(_search, roots, new_seed(random))
     for other in of_other_hosts:
         on_all_cores(_merge, np.arange(len(roots) + 1), *other, *best)
+    on_all_cores(_drop_runners_up, np.arange(len(roots) + 1), *best)
     neighbours, weights = best.neighbours[:, :MOST_NEIGHBOURS], best.weights[:, :MOST_NEIGHBOURS]
     is_link = weights > 0
     starts = np.cumulative_sum(np.count_nonzero(is_link, axis=1), include_initial=True)
@@ -61,6 +62,10 @@ def _search(held: Held[Entries], roots: Floats, seed: int) -> _Best:
     shape, random = (len(roots), MOST_NEIGHBOURS + RUNNERS_UP), np.random.default_rng(seed)
     best = _Best(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
     for users, items, times, strengths in held:
+        # A shard that is read again, for a host that was lost, may have items that are new.
+        if not (is_counted := np.append(roots, 0).take(items, mode="clip") > 0).all():
+            users, items = users[is_counted], items[is_counted]
+            times, strengths = times[is_counted], strengths[is_counted]
         if (times == UNTIMED).any():  # They have no order, so chance picks who stands near whom.
             order = np.lexsort((np.where(times == UNTIMED, random.random(len(items)), 1), users))
             items, times, strengths = items[order], times[order], strengths[order]

@@ -29,9 +29,9 @@ def user_ids(database: Database, names: Collection[str]) -> dict[str, int]:
     return dict(fetch_among(database, "SELECT external_id, id FROM users", "external_id", names))
 
 
-def any_user(database: Database) -> str | None:
-    found = database.fetch("SELECT external_id FROM users ORDER BY id LIMIT 1")
-    return found[0][0] if found else None
+def first_users(database: Database, count: int) -> list[str]:
+    found = database.fetch("SELECT external_id FROM users ORDER BY id LIMIT ?", [count])
+    return [name for (name,) in found]
 
 
 def item_attributes(database: Database, items: Collection[int]) -> dict[int, Values]:

@@ -25,7 +25,7 @@ from penchant.training.problem import Plan, Problem
 ENOUGH_FOR_A_MEAN = 300_000  # ratings
 
 
-class _Folder(NamedTuple):
+class _Predicting(NamedTuple):
     """What a host needs to fold its users in."""
 
     model: RatingModel
@@ -89,10 +89,13 @@ def calibrated(
 ) -> tuple[RatingModel, Floats, dict[str, Gain]]:
     """The model, its chances for the held-out ratings, and what each effect of time gained."""
     model = _timed(model, problem, np.ones_like(model.timing.weights))
-    folder, is_stranger = _Folder.of(model, problem), problem.ratings.counts[0][held_out.users] == 0
+    predicting, is_stranger = (
+        _Predicting.of(model, problem),
+        problem.ratings.counts[0][held_out.users] == 0,
+    )
     logits, effects = added(
-        problem.ratings.by_row.add_up(_own_predictions, folder, held_out),
-        folder.raw_predictions(held_out.at(np.arange(0)), held_out, is_stranger),
+        problem.ratings.by_row.add_up(_own_predictions, predicting, held_out),
+        predicting.raw_predictions(held_out.at(np.arange(0)), held_out, is_stranger),
     )
     calibration, weights, gains = calibrating.calibrate(
         logits, effects, model.levels, held_out.values
@@ -114,20 +117,24 @@ def _timed(model: RatingModel, problem: Problem, weights: Floats) -> RatingModel
         return model
     # Without items' drifts, only a mean is needed.
     is_drifting = weights[timing.EFFECTS["item_drift"]].any()
-    stride, folder = (
+    stride, predicting = (
         1 if is_drifting else len(ratings) // ENOUGH_FOR_A_MEAN + 1,
-        _Folder.of(model, problem),
+        _Predicting.of(model, problem),
     )
-    residuals = ratings.by_row.add_up(_residuals, folder, ratings.knots, stride)
+    residuals = ratings.by_row.add_up(_residuals, predicting, ratings.knots, stride)
     return replace(model, timing=timing.Timing.of(residuals, ratings.knots, weights))
 
 
-def _residuals(ratings: Ratings, folder: _Folder, knots: Longs, stride: int) -> timing.Residuals:
+def _residuals(
+    ratings: Ratings, predicting: _Predicting, knots: Longs, stride: int
+) -> timing.Residuals:
     ratings = ratings.at(ratings.users % stride == 0) if stride > 1 else ratings
-    users = folder.fold_in(ratings, runs(ratings.users)[0])
-    return timing.Residuals.of(users, len(folder.model.factorization.item_vectors), knots)
+    users = predicting.fold_in(ratings, runs(ratings.users)[0])
+    return timing.Residuals.of(users, len(predicting.model.factorization.item_vectors), knots)
 
 
-def _own_predictions(ratings: Ratings, folder: _Folder, wanted: Ratings) -> tuple[Floats, Floats]:
+def _own_predictions(
+    ratings: Ratings, predicting: _Predicting, wanted: Ratings
+) -> tuple[Floats, Floats]:
     ratings = ratings.at(np.isin(ratings.users, wanted.users))
-    return folder.raw_predictions(ratings, wanted, np.isin(wanted.users, ratings.users))
+    return predicting.raw_predictions(ratings, wanted, np.isin(wanted.users, ratings.users))

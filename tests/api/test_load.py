@@ -5,7 +5,9 @@ import asyncio
 import httpx2
 import numpy as np
 import orjson
+import psutil
 import pytest
+from starlette.exceptions import HTTPException
 
 from app.live.writer import Writer
 from app.routes.events import NewEvent, saving_events
@@ -15,6 +17,7 @@ from penchant import limits
 from penchant.errors import InvalidRow
 from penchant.store import ratings
 from penchant.store.ratings import Outcome
+from tests.support.in_process import two_camps
 
 
 def together(database, *rows):
@@ -155,3 +158,31 @@ def test_a_body_beyond_those_in_hand_is_shed_and_loses_nothing(api, monkeypatch,
     assert (refused.status_code, refused.headers["retry-after"], api.stored()) == (503, "1", {})
     assert api.post(path, json=rows[:100]).is_success
     assert "penchant_shed_requests_total" in api.get("/metrics").text
+
+
+def test_serving_leaves_the_models_pages_shared(api):
+    """A process that wrote to one would get a copy of its own."""
+    api.rate(*two_camps())
+    api.train()
+    for path in ("/recommend/horror-fan-1?diversity=1&explain=true", "/similar/horror-1"):
+        api.ok("GET", path)
+    [model] = (
+        each
+        for each in psutil.Process().memory_maps()
+        if str(api.config.home / "models") in each.path
+    )
+    assert (model.rss, model.anonymous) == (model.size, 0)
+
+
+def test_a_body_that_stalls_is_given_up(monkeypatch):
+    async def app(scope, receive, send):
+        while True:
+            await receive()
+
+    async def stalling():
+        return {"body": next(pieces, None) or await asyncio.Event().wait()}
+
+    pieces = iter([b"begun"])
+    monkeypatch.setattr(limits, "BODY_SECONDS", 0.01)
+    with pytest.raises(HTTPException, match="408"):
+        asyncio.run(call(Shedding(app), "POST", receive=stalling))

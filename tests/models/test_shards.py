@@ -11,7 +11,7 @@ from penchant.activity import Corpus, Log, context_of
 from penchant.evaluating import lists as evaluating
 from penchant.evaluation import list_measures
 from penchant.feedback import Dataset, IdColumn
-from penchant.ranking.nearness import Entries, nearest
+from penchant.ranking.nearness import MOST_NEIGHBOURS, Entries, nearest
 from penchant.settings import Settings
 from penchant.shards import Host, Shards
 from penchant.training import fitting, retraining
@@ -153,3 +153,26 @@ def test_logs_join_whatever_their_kinds():
         ["hour:8"],
         ["hour:8"],
     ]
+
+
+def test_an_item_keeps_its_strongest_neighbours_wherever_they_were_met():
+    others = np.r_[2:100, [100] * 50].astype(np.int32)
+    items, baskets = (
+        np.c_[0 * others + 1, others].ravel(),
+        np.arange(len(others), dtype=np.int32).repeat(2),
+    )
+    entries = Entries(
+        baskets, items, np.zeros(len(items), np.int64), np.ones(len(items), np.float32)
+    )
+    starts, linked, _ = nearest(Shards.of(entries), np.random.default_rng(0))
+    assert (starts[2] - starts[1], 100 in linked[starts[1] : starts[2]]) == (MOST_NEIGHBOURS, True)
+
+
+def test_a_shard_may_have_gained_items_when_it_is_read_again():
+    def read(_):
+        items = np.array(next(readings), np.int32)
+        return Entries(0 * items, items, np.arange(len(items)), np.ones(len(items), np.float32))
+
+    readings = iter([[1, 3], [1, 2, 3, 9]])
+    links = nearest(Shards.of(None).view(read), np.random.default_rng(0))
+    assert links.items.tolist() == [3, 1]

@@ -6,11 +6,13 @@ from dataclasses import replace
 import pytest
 
 from penchant import times
+from penchant.activity import Log
 from penchant.registry.registry import Registry
-from penchant.store import jobs, schema, versions, workers
+from penchant.store import dataset, jobs, schema, versions, workers
 from penchant.training import fitting
 from tests.support.in_process import as_csv, import_text, two_camps
 from tests.support.servers import eventually
+from tests.support.shops import SERIES, as_rows
 from worker import loop, retrain, schedule
 
 RETRAIN = {"kind": "retrain"}
@@ -145,3 +147,20 @@ def test_a_model_is_trained_again_only_when_no_worker_has_it(
             assert len(api.ok("GET", "/jobs")["jobs"]) == 2
         finally:
             worker.stop()
+
+
+def test_small_changes_add_up_to_a_cold_start_with_events_alone(api):
+    rows = [row | {"type": "like"} for row in as_rows(SERIES) if row.pop("rating") == 5]
+    are_warm, sent = [], 0
+    for end in (2000, 2300, 2600):
+        api.ok("POST", "/events", rows[sent:end])
+        are_warm.append("warm_start" in api.train().metrics["lists"])
+        sent = end
+    assert are_warm == [False, True, False]
+
+
+def test_rows_that_go_while_they_are_read_leave_no_model(database, run, monkeypatch):
+    monkeypatch.setattr(dataset, "read_log", lambda *_: Log.empty())
+    write(database, jobs.request)
+    job = run(write(database, jobs.claim))
+    assert (job.state, job.model) == ("succeeded", None)

@@ -15,13 +15,12 @@ LANES = 2
 LONGEST_HISTORY = 1024  # A longer one is learned from in pieces.
 ENTRIES_PER_STEP = 12  # So many that are only remembered cost as much as one that is asked for.
 PAUSE = 60 * MINUTE
-START, END, IS_WHOLE = range(
-    3
-)  # the columns of a piece. Unless it is whole, only news is asked for.
+# The columns of a piece. Unless it is whole, only its news is asked for.
+START, END, IS_WHOLE = range(3)
 
 
-class Histories(NamedTuple):
-    """Likings only, each user's oldest first."""
+class Likings(NamedTuple):
+    """Some users' histories, each oldest first."""
 
     starts: Longs
     rows: Ints
@@ -72,7 +71,7 @@ class Batch(NamedTuple):
     pauses: Ints  # before each target
 
     @classmethod
-    def of(cls, histories: Histories, pieces: Longs, random: np.random.Generator) -> Self:
+    def of(cls, histories: Likings, pieces: Longs, random: np.random.Generator) -> Self:
         starts, places = spans(pieces[:, START], pieces[:, END])
         times, lengths = histories.times[places], np.diff(starts)
         is_asked = histories.news_before[places + 1] > histories.news_before[places]

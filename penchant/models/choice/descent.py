@@ -13,7 +13,7 @@ import numpy as np
 from penchant.arrays import Doubles, Floats, Ints, Longs
 from penchant.kernels import fetch_ahead, kernel, side_by_side
 from penchant.models.choice import objective
-from penchant.models.choice.batches import Batch, Histories
+from penchant.models.choice.batches import Batch, Likings
 from penchant.models.choice.memory import RATES
 from penchant.models.choice.network import Network
 from penchant.models.choice.objective import Slopes
@@ -50,7 +50,7 @@ class Descent:
         is_kept = random.random(2 * _DROPOUT_BANK, np.float32) >= dropout
         self._kept = is_kept.astype(np.float32) / np.float32(1 - dropout)
 
-    def step(self, histories: Histories, lanes: Sequence[Longs], pace: float) -> None:
+    def step(self, histories: Likings, lanes: Sequence[Longs], pace: float) -> None:
         """Each lane has the pieces of one batch. `pace` multiplies the rates."""
         tasks = (
             partial(self._learn, histories, pieces, np.random.default_rng(seed))
@@ -69,7 +69,7 @@ class Descent:
             _adam(table.ravel(), moments, slope, pace * NETWORK_RATE, max(0.01, 1 / learned.steps))
 
     def _learn(
-        self, histories: Histories, pieces: Longs, random: np.random.Generator
+        self, histories: Likings, pieces: Longs, random: np.random.Generator
     ) -> tuple[Batch, Ints, Slopes]:
         batch, vectors = Batch.of(histories, pieces, random), self._learned.vectors
         evenly = (random.random() + np.arange(RIVALS)) / RIVALS

@@ -7,7 +7,7 @@ import numpy as np
 
 from penchant.arrays import Doubles
 from penchant.models.chance import new_seed
-from penchant.models.choice.batches import Histories
+from penchant.models.choice.batches import Likings
 from penchant.models.choice.descent import Descent, Learned
 from penchant.models.choice.network import Network
 from penchant.shards import ByHost, Held, Shards
@@ -28,7 +28,7 @@ class _Round(NamedTuple):
 
 def train(
     learned: Learned,
-    histories: Shards[Histories],
+    histories: Shards[Likings],
     counts: Doubles,
     dropout: float,
     passes: int,
@@ -36,7 +36,7 @@ def train(
     report: Callable[[float], None],
 ) -> Learned:
     """A pass asks for all news, and some of the rest. The rates fall to zero in the second half."""
-    entries, news, _ = histories.add_up(Histories.sizes)
+    entries, news, _ = histories.add_up(Likings.sizes)
     whole_share = min(OLD_PER_NEW * news / max(entries - news, 1), 1)
     steps, hosts = int(news + whole_share * (entries - news)), len(histories.hosts)
     per_pass = steps // (hosts * max(ROUND_STEPS, len(counts))) + 1
@@ -51,7 +51,7 @@ def train(
 
 
 def _descend(
-    held: Held[Histories],
+    held: Held[Likings],
     learned: Learned,
     counts: Doubles,
     dropout: float,

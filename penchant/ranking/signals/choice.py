@@ -14,7 +14,7 @@ import numpy as np
 from penchant.arrays import Doubles, Flags, Floats, Ints, Longs
 from penchant.kernels import in_blocks, kernel
 from penchant.models.choice import memory, trainer
-from penchant.models.choice.batches import PAUSE, Histories
+from penchant.models.choice.batches import PAUSE, Likings
 from penchant.models.choice.descent import Learned
 from penchant.models.choice.network import Network
 from penchant.models.fading import fading
@@ -75,7 +75,7 @@ class Choice(Signal):
         strongest = lesson.interests.view(_strongest).reduce(max)
         is_news = lesson.is_news if earlier else all_news
         histories = lesson.interests.keep(_histories, rows, strongest, is_news)
-        likings, _, steps = histories.add_up(Histories.sizes)
+        likings, _, steps = histories.add_up(Likings.sizes)
         if not steps:
             return None
         counts = census.likings[rows.ids] + IMAGINED_USES
@@ -143,12 +143,12 @@ def _strongest(interests: Interests) -> float:
 
 def _histories(
     interests: Interests, rows: Rows, strongest: float, is_news: Callable[[Interests], Flags]
-) -> Histories:
+) -> Likings:
     own_rows = rows[interests.items]
     likes = (interests.strengths > 0) & (own_rows < len(rows.ids))
     news = np.cumulative_sum(is_news(interests)[likes], dtype=np.int32, include_initial=True)
     entries = own_rows[likes], interests.times[likes], interests.strengths[likes] / strongest
-    return Histories(starts_among(interests.starts, likes), *entries, news)
+    return Likings(starts_among(interests.starts, likes), *entries, news)
 
 
 def _start(
@@ -169,7 +169,7 @@ def _start(
     return Learned(vectors, squares, network, moments)
 
 
-def _some_queries(histories: Histories, network: Network, vectors: Floats, stride: int) -> Floats:
+def _some_queries(histories: Likings, network: Network, vectors: Floats, stride: int) -> Floats:
     starts, rows, times, strengths, _ = histories
     some = np.flatnonzero(np.diff(starts))[::stride]
     own_starts, places = spans(starts[some], starts[some + 1])
