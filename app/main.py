@@ -46,6 +46,7 @@ def create_app(config: Config) -> FastAPI:
         async with Service.running(config) as service:
             await reading.rehearse(service)
             gc.freeze()  # A full collection over every imported module would stall requests.
+            gc.set_threshold(20_000)
             yield {"service": service}
 
     document = {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}

@@ -11,11 +11,13 @@ import numpy as np
 import orjson
 import polars as pl
 import psycopg
+import sqlalchemy
 
 from benchmarks import catalogues
 from benchmarks.bench import STORES, heading, row
 from benchmarks.load import ON_SERVER_CORE, load, peer
 from penchant import limits
+from penchant.store import bulk
 
 COLUMNS = "ratings (user_id, item_id, rating, time, arrival)"
 LIVE_WRITERS, BATCH_SENDERS = 4, 2
@@ -23,7 +25,7 @@ LARGE = 100_000  # users, and items
 
 
 def single_posts(bench):
-    """Of random pairs, on top of MovieLens 1M. The plain route starts from an empty table."""
+    """Of random pairs, into tables that hold MovieLens 1M."""
     columns = "Store", "Plain, in threads", "Plain, blocking", "Penchant", "To the better"
     heading("POST /ratings at 16 connections, requests a second", *columns)
     for store in STORES:
@@ -32,6 +34,11 @@ def single_posts(bench):
             own = deployment.serve("--no-worker", prefix=ON_SERVER_CORE).base_url
             url = other.variables.get("database_url", f"sqlite:///{other.folder}/plain.db")
             with peer("plain_insert", url) as plain:
+                with sqlalchemy.create_engine(
+                    url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sqlalchemy.NullPool
+                ).begin() as connection:
+                    columns = [each.to_numpy() for each in bench.movielens[:, :3]]
+                    bulk.insert_columns(connection, "INSERT INTO plain_ratings {rows}", columns)
                 routes = (plain, "/ratings"), (plain, "/blocking"), (own, "/ratings")
                 runs = [
                     [load(url, 6000, "writes", 1, 3700, path)["rate"] for url, path in routes]

@@ -112,21 +112,22 @@ async def _entries(service: Service, plan: Plan, ranked: _Ranked) -> list[dict[s
         described = await service.look_up(lookups.item_attributes, wanted)
     placed, later = predictor.new_items(ranked.items, described), timing.next_visit(plan.scene.at)
     ratings = predictor.expected_ratings(ranked.taste.rater, ranked.items, later, placed).tolist()
-    names, entries = service.catalogue.external_ids, []
+    names = service.catalogue.external_ids
+    entries: list[dict[str, Any]] = [
+        {"item": names[item], "score": score, "predicted_rating": rating}
+        for item, score, rating in zip(items, ranked.scores.tolist(), ratings, strict=True)
+    ]
 
-    def named(item: int) -> dict[str, Any]:
-        if asked_for is False:
-            return {"item": names[item]}
-        return {"item": names[item], "attributes": _only(described.get(item, {}), asked_for)}
+    def shown(item: int) -> dict[str, Any]:
+        return (
+            {} if asked_for is False else {"attributes": _only(described.get(item, {}), asked_for)}
+        )
 
-    for place, (item, score) in enumerate(zip(items, ranked.scores.tolist(), strict=True)):
-        entry = named(item)
-        entry["score"], entry["predicted_rating"] = score, ratings[place]
-        if ranked.because:
-            entry["because"] = [named(each) for each in ranked.because[place] if names[each]]
-        if names[item]:  # Else it was deleted during this request.
-            entries.append(entry)
-    return entries
+    for entry, item in zip(entries, items, strict=True) if asked_for is not False else ():
+        entry |= shown(item)
+    for entry, because in zip(entries, ranked.because or (), strict=False):
+        entry["because"] = [{"item": names[each]} | shown(each) for each in because if names[each]]
+    return [entry for entry in entries if entry["item"]]  # Others were deleted during this request.
 
 
 def _only(values: Values, names: bool | Collection[str]) -> Values:

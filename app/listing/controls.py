@@ -112,6 +112,10 @@ class ListControls(Strict):
     attributes: _Shown = Field(default=None, description="Which to send with each item, or all.")
     explain: bool | None = Field(default=None, description="Adds `because` to each item.")
 
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self if value is not None}
+
 
 class Asked(ListControls):
     scenario: str | None = Field(

@@ -1,6 +1,7 @@
 """The site's filter, a scenario and a request's own controls, as one set of rules."""
 
 from collections.abc import Collection
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from app.listing.controls import Asked, ListControls, parse_cap
@@ -10,6 +11,15 @@ from penchant.filters.syntax import Boost, Condition, parse_boost, parse_filter
 from penchant.ranking.recommender import USUAL_LENGTH
 
 _NO_SCENARIO = ListControls()
+_SINGLES = {
+    "include_seen": False,
+    "diversity": 0,
+    "novelty": 0,
+    "attributes": False,
+    "explain": False,
+}
+_USUAL: dict[str, Any] = {"k": USUAL_LENGTH} | _SINGLES
+_singles = itemgetter(*_SINGLES)
 
 
 class Rules(NamedTuple):
@@ -28,29 +38,22 @@ class Rules(NamedTuple):
     @classmethod
     def of(cls, site_filter: str, own: ListControls, scenario: ListControls = _NO_SCENARIO) -> Self:
         """Filters and lists add up. A single value of the request's replaces the scenario's."""
-
-        def single(name: str, usual: object) -> Any:
-            if (given := getattr(own, name)) is None:
-                given = getattr(scenario, name)
-            return usual if given is None else given
-
+        given = _USUAL | scenario.given | own.given
         return cls(
-            single("k", USUAL_LENGTH),
+            given["k"],
             _parsed(site_filter, scenario.filter),
             _parsed(own.filter),
             list(map(parse_boost, scenario.boost + own.boost)),
             list(map(parse_cap, scenario.max_per + own.max_per)),
             scenario.exclude + own.exclude,
-            single("include_seen", False),
-            single("diversity", 0),
-            single("novelty", 0),
-            single("attributes", False),
-            single("explain", False),
+            *_singles(given),
         )
 
     @property
     def fields(self) -> set[str]:
         """The attributes that choose or order items."""
+        if not (self.standing or self.own or self.boosts or self.caps):
+            return set()
         conditions = self.standing + self.own + [boost.condition for boost in self.boosts]
         return {test.field for each in conditions for test in each.tests}.union(dict(self.caps))
 

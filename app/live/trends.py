@@ -72,7 +72,7 @@ class LiveTrends:
             if times is not None and times[first] < trends.horizon:
                 break
             some = users[first : first + USERS_PER_READ]
-            activity = histories.read_by_id(self._database, some).activity
+            activity = histories.read_recent(self._database, some, trends.horizon)
             trends = trends.updated(some, meaning.interests(activity))
         recommender.prepare(trends)
         return trends

@@ -13,6 +13,7 @@ from penchant.store.ratings import Outcome
 from penchant.store.transaction import Transaction
 
 LARGEST_GROUP = 64
+GATHER_SECONDS = 0.002
 
 Result = TypeVar("Result")
 Row = TypeVar("Row")
@@ -37,12 +38,15 @@ class Writer:
         self._database = database
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
         self._waiting: list[tuple[_Write, asyncio.Future[Any]]] = []
+        self._expected, self._have_gathered = 0, asyncio.Event()
         self._committer: asyncio.Task[None] | None = None
 
     def __call__(self, write: Callable[[Transaction], Result]) -> Awaitable[Result]:
         """Done once the write is durable. It may run again, so it must touch only the store."""
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((write, answer))
+        if len(self._waiting) >= self._expected:
+            self._have_gathered.set()
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_all())
         return answer
@@ -58,10 +62,13 @@ class Writer:
 
     async def _commit_all(self) -> None:
         loop = asyncio.get_running_loop()
-        while group := self._waiting[:LARGEST_GROUP]:
+        while self._waiting:
+            await self._gather()
+            group = self._waiting[:LARGEST_GROUP]
             del self._waiting[:LARGEST_GROUP]
             writes = [write for write, _ in group]
             outcomes = await loop.run_in_executor(self._thread, self._commit, writes)
+            self._expected = min(len(group) + len(self._waiting), LARGEST_GROUP)
             for (_, answer), outcome in zip(group, outcomes, strict=True):
                 if answer.cancelled():
                     continue
@@ -69,6 +76,15 @@ class Writer:
                     answer.set_exception(outcome)
                 else:
                     answer.set_result(outcome)
+
+    async def _gather(self) -> None:
+        """Writers that were just answered tend to be back at once. A lone one never waits."""
+        if len(self._waiting) < self._expected:
+            self._have_gathered.clear()
+            loop = asyncio.get_running_loop()
+            timer = loop.call_later(GATHER_SECONDS, self._have_gathered.set)
+            await self._have_gathered.wait()
+            timer.cancel()
 
     def _commit(self, writes: list[_Write], *, joined: bool = True) -> list[Any]:
         """A result or an exception for each write."""

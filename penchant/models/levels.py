@@ -1,6 +1,7 @@
 """The ordinal levels of a rating scale, as the data shows them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -53,9 +54,12 @@ class Levels:
         return np.asarray(np.log(below / above), np.float32)
 
     def expected(self, chances_above: Floats) -> Doubles:
-        steps = self.values[1:] - self.values[:-1]
-        expected: Doubles = self.values[0] + chances_above @ steps
+        expected: Doubles = self.values[0] + chances_above @ self._steps
         return expected
+
+    @cached_property
+    def _steps(self) -> Doubles:
+        return np.diff(self.values)
 
     def median(self, chances_above: Floats) -> Doubles:
         medians: Doubles = self.values[(chances_above > 0.5).sum(axis=1)]

@@ -145,4 +145,5 @@ class LinkedSignal(Signal):
     def score(self, notes: Totals, items: Ints, out: Floats) -> None:
         notes.of(items, out)
         if self.GAIN:
-            np.log(1 + self.GAIN * out, out=out)
+            out *= self.GAIN
+            np.log1p(out, out=out)

@@ -11,8 +11,8 @@ from sqlalchemy import (
     JSON,
     ColumnElement,
     Connection,
-    CursorResult,
     Executable,
+    Result,
     Table,
     Text,
     any_,
@@ -42,7 +42,7 @@ def select_among(
     column: ColumnElement[Any],
     values: Collection[str | int],
     *wanted: ColumnElement[Any],
-) -> CursorResult[Any]:
+) -> Result[Any]:
     """The same as a whole query, built only once: building costs more than a small look-up."""
     query = _select_among(connection.dialect.name, column, wanted)
     return connection.execute(query, {"listed": _as_json(values)})
@@ -85,17 +85,19 @@ def insert_columns(connection: Connection, statement: str, columns: Sequence[Any
 
     A column is an array of numbers, or a list of text.
     """
+    cursor = connection.connection.cursor()
     if connection.dialect.name != "sqlite":
         arrays, literals = zip(*map(_as_postgres_array, columns), strict=True)
         rows = f"SELECT * FROM unnest({', '.join(arrays)})"
-        return connection.exec_driver_sql(statement.format(rows=rows), literals).rowcount
+        cursor.execute(statement.format(rows=rows), literals)
+        return cursor.rowcount
 
     # SQLite takes many rows in one VALUES about twice as fast as one row at a time.
     width, changed = len(columns), 0
     cells: list[object] = [None] * (width * len(columns[0]))
     for offset, column in enumerate(columns):
         cells[offset::width] = column if isinstance(column, list) else column.tolist()
-    cursor, row = connection.connection.cursor(), f"({','.join('?' * width)})"
+    row = f"({','.join('?' * width)})"
     for start in range(0, len(cells), width * _VALUES_PER_STATEMENT):
         piece = cells[start : start + width * _VALUES_PER_STATEMENT]
         rows = "VALUES " + ",".join([row] * (len(piece) // width))

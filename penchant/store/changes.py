@@ -13,13 +13,13 @@ from penchant.store import keys, scenarios, settings, versions
 from penchant.store.bulk import among
 from penchant.store.database import Database
 from penchant.store.tables import changes, items
-from penchant.store.transaction import Change, Counters
+from penchant.store.transaction import READ_COUNTERS, Change, Counters
 
 NOWHERE = -1  # The position of a process that has read nothing yet.
 QUICK_ENTRIES = 8
-_AFTER = """
-    SELECT counters.*, CAST(body AS text)
-    FROM counters LEFT JOIN changes ON position > ? AND position <= ?
+_AFTER = f"""
+    SELECT latest.*, CAST(body AS text)
+    FROM ({READ_COUNTERS}) AS latest LEFT JOIN changes ON position > ? AND position <= ?
 """
 
 

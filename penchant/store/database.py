@@ -7,6 +7,7 @@ a write check what is stored and act on it with no race. Readers never wait.
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import sqlalchemy
 from sqlalchemy import URL, Connection, event, exc
 
 from penchant.errors import InvalidInput, Unavailable
+from penchant.store.direct import Direct
 from penchant.store.transaction import Transaction
 
 LOCK_SECONDS = 60
@@ -30,6 +32,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = _parse(url)
         self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
+        self.is_embedded = self.file is not None
         self.engine = sqlalchemy.create_engine(
             self.url,
             connect_args=_EMBEDDED if self.file else _server_arguments(self.url),
@@ -65,7 +68,7 @@ class Database:
     def locked(self, *, durable: bool = True) -> Iterator[Connection]:
         """The only writer, in a transaction that is on disk once the block ends if `durable`."""
         with self._failing_clearly(), self.engine.begin() as connection:
-            run = connection.exec_driver_sql
+            run = Direct(connection).fetch
             if self.file:
                 run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 # SQLite's waiters only poll, so a busy importer could starve them. A waiter
@@ -120,8 +123,12 @@ class Database:
         with self._failing_clearly(), self._turnstile(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
+    @cached_property
+    def _turn(self) -> filelock.BaseFileLock:
+        return filelock.FileLock(f"{self.file}-turn")
+
     def _turnstile(self) -> AbstractContextManager[object]:
-        return filelock.FileLock(f"{self.file}-turn").acquire(LOCK_SECONDS, poll_interval=0.001)
+        return self._turn.acquire(LOCK_SECONDS, poll_interval=0.001)
 
     @contextmanager
     def _failing_clearly(self) -> Iterator[None]:

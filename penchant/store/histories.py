@@ -22,10 +22,10 @@ _PACKED_BY_SQLITE = """
 """
 _ON_SQLITE = """
     SELECT external_id, id, attributes,
-        (SELECT {ratings} FROM ratings WHERE user_id = id),
+        (SELECT {ratings} FROM ratings WHERE user_id = id {only}),
         (
             SELECT {events} || char(30) || group_concat({kind}, char(31))
-            FROM events WHERE user_id = id
+            FROM events WHERE user_id = id {only}
         )
     FROM users
 """
@@ -34,12 +34,18 @@ _PACKED_BY_POSTGRES = """
 """
 _ON_POSTGRES = """
     SELECT external_id, id, attributes::text,
-        (SELECT {ratings} FROM ratings WHERE user_id = id),
+        (SELECT {ratings} FROM ratings WHERE user_id = id {only}),
         (
             SELECT {events} || convert_to(chr(30) || string_agg({kind}, chr(31)), 'UTF8')
-            FROM events WHERE user_id = id
+            FROM events WHERE user_id = id {only}
         )
     FROM users
+"""
+_RECENT_PAIRS = """
+    AND item_id IN (
+        SELECT item_id FROM ratings WHERE user_id = id AND time >= ?
+        UNION ALL SELECT item_id FROM events WHERE user_id = id AND time >= ?
+    )
 """
 _END, _BETWEEN = "\x1e\x1f"  # of the numbers; and types, each with any context as JSON
 _AS_SENT = np.dtype(">i4,>f8,>i8,>i8")
@@ -59,6 +65,11 @@ def read(database: Database, users: Collection[str]) -> Found:
 
 def read_by_id(database: Database, users: Collection[int], *, with_contexts: bool = False) -> Found:
     return _read(database, "id", users, with_contexts)
+
+
+def read_recent(database: Database, users: Collection[int], since: int) -> Activity:
+    """All of their rows about the items that they have rated or acted on since then."""
+    return _read(database, "id", users, since=since).activity
 
 
 def latest_times(database: Database) -> tuple[Ints, Longs]:
@@ -86,19 +97,24 @@ def meetings(database: Database, items: Ints) -> tuple[Ints, Ints, Doubles]:
 
 
 @cache
-def _query(is_embedded: bool, with_contexts: bool) -> str:
+def _query(is_embedded: bool, with_contexts: bool, is_recent: bool) -> str:
     query, packed = (
         (_ON_SQLITE, _PACKED_BY_SQLITE) if is_embedded else (_ON_POSTGRES, _PACKED_BY_POSTGRES)
     )
     ratings, events = packed.format("rating"), packed.format("value")
     kind = "type || coalesce(context, '')" if with_contexts else "type"
-    return query.format(ratings=ratings, events=events, kind=kind)
+    return query.format(ratings=ratings, events=events, kind=kind, only=_RECENT_PAIRS * is_recent)
 
 
 def _read(
-    database: Database, key: str, users: Collection[Any], with_contexts: bool = False
+    database: Database,
+    key: str,
+    users: Collection[Any],
+    with_contexts: bool = False,
+    since: int | None = None,
 ) -> Found:
-    found = lookups.fetch_among(database, _query(bool(database.file), with_contexts), key, users)
+    query = _query(database.is_embedded, with_contexts, since is not None)
+    found = lookups.fetch_among(database, query, key, users, *[since] * query.count("?"))
     user_ids, parse = [row[1] for row in found], _from_text if database.file else _from_bytes
     counts, (items, values, times, arrivals) = parse([row[3] for row in found])
     raters = np.array(user_ids, np.int32).repeat(counts)

@@ -10,6 +10,8 @@ from penchant.arrays import Ints
 from penchant.feedback import IdColumn
 from penchant.store import tables
 from penchant.store.bulk import insert_numbered, read_columns, select_among
+from penchant.store.direct import Direct
+from penchant.store.lookups import fetch_among
 from penchant.store.transaction import Transaction
 
 UNKNOWN, _UNASKED = 0, -1
@@ -17,10 +19,8 @@ _ANY_DELETED = select(tables.deleted_items).limit(1)
 
 
 def find(connection: Connection, table: Table, external_ids: Collection[str]) -> dict[str, int]:
-    if not external_ids:
-        return {}
-    names = table.c.external_id
-    return dict(select_among(connection, names, external_ids, names, table.c.id).cursor.fetchall())
+    query = f"SELECT external_id, id FROM {table.name}"
+    return dict(fetch_among(Direct(connection), query, "external_id", external_ids))
 
 
 def create(transaction: Transaction, table: Table, external_ids: Collection[str]) -> dict[str, int]:

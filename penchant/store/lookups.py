@@ -7,18 +7,23 @@ import orjson
 
 from penchant.attributes import Values
 from penchant.store.database import Database
+from penchant.store.direct import Direct
 
 
-def fetch_among(database: Database, select: str, key: str, values: Collection[Any]) -> list[Any]:
+def fetch_among(
+    database: Database | Direct, select: str, key: str, values: Collection[Any], *parameters: object
+) -> list[Any]:
     """The rows of `select` whose `key`, which is `id` or `external_id`, has one of these values."""
     if not values:
         return []
-    if database.file:
+    if database.is_embedded:
         among = "IN (SELECT value FROM json_each(?))"
     else:
         kind = "integer" if key == "id" else "text"
         among = f"= ANY(ARRAY(SELECT json_array_elements_text(?::json)::{kind}))"
-    return database.fetch(f"{select} WHERE {key} {among}", [orjson.dumps(list(values)).decode()])
+    return database.fetch(
+        f"{select} WHERE {key} {among}", [*parameters, orjson.dumps(list(values)).decode()]
+    )
 
 
 def item_ids(database: Database, names: Collection[str]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """The operator's settings."""
 
 import json
+from functools import lru_cache
 
 from sqlalchemy import Connection, delete, func, insert, select
 
@@ -9,14 +10,18 @@ from penchant.filters.checking import check
 from penchant.filters.syntax import parse_filter
 from penchant.settings import Scale, Settings, TrainingSettings
 from penchant.store import attribute_types
+from penchant.store.direct import Direct
 from penchant.store.tables import imports, items, ratings, settings
 from penchant.store.transaction import Transaction
 
-_READ = select(settings.c.name, settings.c.value)
-
 
 def read(connection: Connection) -> Settings:
-    return Settings(**{name: json.loads(value) for name, value in connection.execute(_READ)})
+    return _validated(tuple(Direct(connection).fetch("SELECT name, value FROM settings")))
+
+
+@lru_cache(maxsize=1)
+def _validated(rows: tuple[tuple[str, str], ...]) -> Settings:
+    return Settings(**{name: json.loads(value) for name, value in rows})
 
 
 def change(transaction: Transaction, wanted: Settings) -> Settings:

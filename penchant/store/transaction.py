@@ -3,19 +3,20 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from sqlalchemy import Connection, Result, bindparam, delete, insert, select, update
+import orjson
+from sqlalchemy import Connection, Result
 from sqlalchemy.sql import Executable
 
 from penchant import times
 from penchant.store import tables
+from penchant.store.direct import Direct
 
 KEPT_CHANGES = 10_000
 _TRIM_EVERY = 100
 
-_READ_COUNTERS = select(tables.counters)
-_WRITE_COUNTERS = update(tables.counters)
-_APPEND_CHANGE = insert(tables.changes)
-_TRIM_CHANGES = delete(tables.changes).where(tables.changes.c.position <= bindparam("last"))
+_NAMES = [f'"{column.name}"' for column in tables.counters.c]
+READ_COUNTERS = f"SELECT {', '.join(_NAMES)} FROM counters"
+_WRITE_COUNTERS = f"UPDATE counters SET ({', '.join(_NAMES)}) = ({', '.join('?' * len(_NAMES))})"
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Counters:
 
     @classmethod
     def read(cls, connection: Connection) -> Self:
-        return cls(*connection.execute(_READ_COUNTERS).one())
+        return cls(*Direct(connection).fetch(READ_COUNTERS)[0])
 
     def take_arrivals(self, count: int) -> int:
         """The first of `count` new arrival numbers."""
@@ -75,13 +76,15 @@ class Transaction:
         return self.connection.execute(statement, parameters)
 
     def record(self) -> None:
+        direct = Direct(self.connection)
         if entry := self.change.to_json():
             self.counters.change += 1
-            self.execute(_APPEND_CHANGE, {"position": self.counters.change, "body": entry})
-            if self.counters.change % _TRIM_EVERY == 0:
-                self.execute(_TRIM_CHANGES, {"last": self.counters.change - KEPT_CHANGES})
+            position, body = self.counters.change, orjson.dumps(entry).decode()
+            direct.fetch("INSERT INTO changes (position, body) VALUES (?, ?)", [position, body])
+            if position % _TRIM_EVERY == 0:
+                direct.fetch("DELETE FROM changes WHERE position <= ?", [position - KEPT_CHANGES])
         if self.counters != self._counters_before:
-            self.execute(_WRITE_COUNTERS, vars(self.counters))
+            direct.fetch(_WRITE_COUNTERS, [*vars(self.counters).values()])
 
 
 def shared_now(connection: Connection) -> int:

@@ -31,7 +31,7 @@ MOST_TO_JUDGE = 20_000
 COLLAPSE = 1.1  # times the error of always predicting the mean
 LEEWAY = 0.01  # of the range of the ratings
 MOST_TUNED_ON, SAMPLE_TUNED_ON = 3_000_000, 1_500_000
-SWEEPS, SWEEPS_IF_NEARLY_THERE, ROUGH_SWEEPS = 4, 2, 5
+SWEEPS, SWEEPS_IF_LARGE, ROUGH_SWEEPS = 4, 2, 5
 GIBBS_SWEEPS, GIBBS_SWEEPS_TO_CALIBRATE = 200, 50
 
 Report = Callable[[str, float], None]
@@ -97,7 +97,7 @@ def _fit(
     solver = problem.solver(tuned.plan)
     solver.start_from(tuned.item_vectors)
     solver.reseed(random)
-    sweeps = SWEEPS_IF_NEARLY_THERE if previous or len(ratings) > MOST_TUNED_ON else SWEEPS
+    sweeps = SWEEPS_IF_LARGE if len(ratings) > MOST_TUNED_ON else SWEEPS
     for done in range(sweeps):
         solver.sweep()
         progress(0 if gibbs_sweeps else (done + 1) / sweeps)

@@ -27,6 +27,7 @@ from penchant.training.stretch import Stretch
 from penchant.training.timeline import Timeline
 
 FEWEST_TO_LEARN_FROM = 100
+WARM_EFFORT = 2.5  # News is little, so it can have as many passes as a cold start gives all.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,11 @@ def fit(
         return recommender.weighed_like(earlier) if earlier else recommender
 
     if previous:
-        lesson = replace(everything, is_news=partial(_arrived_after, previous.last_arrival))
+        is_news, effort = (
+            partial(_arrived_after, previous.last_arrival),
+            WARM_EFFORT * everything.effort,
+        )
+        lesson = replace(everything, is_news=is_news, effort=effort)
         return TrainedLists(finished(lesson, previous.recommender), previous.metrics)
 
     is_blended = not set(signals.NAMES) <= set(off)
