@@ -25,6 +25,7 @@ from tests.support.servers import eventually
 USERS = 6_000  # who are asked for
 MOVIELENS_ITEMS = 3_706
 CATALOGUES = {MOVIELENS_ITEMS: STORES, 100_000: STORES, 1_000_000: STORES[:1]}
+COLD_SECONDS = 6
 GENERATED_USERS = 20_000
 LONG_HISTORY = 20_000
 AGREEMENT_USERS = 200
@@ -76,12 +77,15 @@ def _measure(bench, items, store):
             for _ in range(bench.repeats):
                 runs["Baseline"].append(load(baseline, USERS))
                 client = deployment.serve("--no-worker", prefix=ON_SERVER_CORE)
-                runs["Cold cache"].append(load(client.base_url, USERS, "once", seconds=5))
+                runs["Cold cache"].append(
+                    load(client.base_url, USERS, "once", seconds=COLD_SECONDS)
+                )
                 runs["Warm cache"].append(warm := load(client.base_url, USERS))
                 runs["At half that load"].append(paced(client.base_url, USERS, warm["rate"] / 2))
                 kill(client.process)
+            figures |= _first_lists(deployment, bench.repeats)
             client = deployment.serve("--no-worker", prefix=ON_SERVER_CORE)
-            figures |= _first_lists(client) | _overloaded(client)
+            figures |= _overloaded(client)
             for _ in range(bench.repeats):
                 runs["Baseline, with writes"].append(load(baseline, USERS, *writes))
                 runs["With writes"].append(load(client.base_url, USERS, *writes))
@@ -125,13 +129,18 @@ def _milliseconds(client, user):
     return 1000 * client.get(f"/recommend/{user}").raise_for_status().elapsed.total_seconds()
 
 
-def _first_lists(client):
-    waits = [_milliseconds(client, user) for user in random.sample(range(2, USERS), 110)]
-    return {"The first list, and the hundredth": f"{waits[0]:.1f} ms, {median(waits[90:]):.1f} ms"}
+def _first_lists(deployment, repeats):
+    waits = []
+    for _ in range(repeats):
+        client = deployment.serve("--no-worker", prefix=ON_SERVER_CORE)
+        waits.append([_milliseconds(client, user) for user in random.sample(range(99, USERS), 100)])
+        kill(client.process)
+    first, *_, last = np.median(waits, axis=0)
+    return {"The first list, and the hundredth": f"{first:.1f} ms, {last:.1f} ms"}
 
 
 def _overloaded(client):
-    load(client.base_url, USERS, "once", seconds=5)
+    load(client.base_url, USERS, "once", seconds=COLD_SECONDS)
     wrk, sizes = Wrk(client.base_url, USERS, connections=1000, seconds=8), []
     for _ in range(2):
         time.sleep(3.5 if sizes else 3)

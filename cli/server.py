@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 BACKLOG = 2048
+# The event loop accepts one connection from each in a turn. With a single one, a busy process would
+# leave new callers waiting unseen, where it can neither serve nor shed them.
+LISTENERS = 16
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -57,14 +60,15 @@ def run(
     )
     processes.exit_on_sigterm()
     with ExitStack() as stack:
+        listeners = [stack.enter_context(listener.dup()) for _ in range(LISTENERS)]
         if with_worker:
             stack.enter_context(processes.supervised_worker())
         if process_count == 1:
-            uvicorn.Server(settings).run([listener])
+            uvicorn.Server(settings).run(listeners)
         else:
             shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="penchant-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
-            Multiprocess(settings, sockets=[listener]).run()
+            Multiprocess(settings, sockets=listeners).run()
 
 
 def create_app() -> "FastAPI":
