@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from penchant.registry.registry import Registry
 from penchant.store import schema
 
 RESTART_SECONDS = 1.0
+WAKE_SECONDS = 0.2
 STOP_SECONDS = 8.0
 WORKER_NICENESS = 10  # Requests go first when both want a core.
 
@@ -52,7 +53,11 @@ def stoppable(work: Callable[[], Result], on_stop: Callable[[], None], status: i
     thread = ThreadPoolExecutor(1)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return thread.submit(work).result()
+        working = thread.submit(work)
+        # A signal that the system gives to another thread is handled only when this one next wakes.
+        while not wait([working], WAKE_SECONDS).done:
+            pass
+        return working.result()
     except KeyboardInterrupt:
         try:
             on_stop()

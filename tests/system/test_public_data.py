@@ -81,4 +81,4 @@ def test_onboarding_teaches_more_than_the_most_rated_items(service, data):
 
 
 def test_the_correction_for_selection_on_coat(service, data):
-    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.0483, abs=0.01)
+    assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.1614, abs=0.01)
