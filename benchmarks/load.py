@@ -18,7 +18,7 @@ from tests.support.deployment import ADMIN_KEY
 from tests.support.servers import eventually, free_port
 
 ON_SERVER_CORE, ON_CLIENT_CORE = ("taskset", "-c", "0"), ("taskset", "-c", "1")
-SECONDS = 4
+SECONDS = 3
 PLAIN = "/recommend/{}?k=10"
 
 

@@ -158,6 +158,18 @@ def test_a_signal_stops_work_that_swallows_exceptions(embedded, command, state, 
         assert connection.execute("SELECT state FROM jobs").fetchall() == [(state,)]
 
 
+def test_a_signal_that_another_thread_receives_stops_work_too(embedded):
+    to_this_thread = "signal.pthread_kill(threading.get_ident(), signal.SIGTERM)"
+    script = DEAF_RETRAIN.replace(
+        'print("fitting", flush=True)', f"time.sleep(0.1); {to_this_thread}"
+    )
+    embedded.run("import", "-", stdin="u,i,4")
+    process = embedded.start(
+        "worker", prefix=[sys.executable, "-c", f"import signal, threading{script}"]
+    )
+    assert process.wait(30) == 0
+
+
 def test_serve_restarts_its_worker_and_never_leaves_one_behind(deployment, database):
     def workers():
         return {process for (process,) in database.fetch("SELECT process FROM workers")}
