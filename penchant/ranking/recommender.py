@@ -83,6 +83,7 @@ class Recommender:
     predictor: Predictor
     signals: dict[str, Signal]
     weights: Floats  # a row for each situation, and a column for each feature
+    nominees: dict[str, int]  # how many items each signal puts forward
     facts: Facts = field(default_factory=Facts.none)
 
     @classmethod
@@ -97,14 +98,17 @@ class Recommender:
     def with_usual_weights(cls, predictor: Predictor, signals: dict[str, Signal]) -> Self:
         usual = usual_weights([each for signal in signals.values() for each in signal.FEATURES])
         weights = np.tile(usual, (len(blend.SITUATIONS), 1))
-        return cls(predictor, signals, weights)
+        return cls(
+            predictor, signals, weights, {name: each.NOMINEES for name, each in signals.items()}
+        )
 
     def weighed_like(self, other: Self) -> Self:
-        """For the signals that both have."""
+        """With its weights and its numbers of nominees, for the signals that both have."""
         weights = self.weights.copy()
         for name in self.columns.keys() & other.columns:
             weights[:, self.columns[name]] = other.weights[:, other.columns[name]]
-        return replace(self, weights=weights)
+        nominees = {name: other.nominees.get(name, own) for name, own in self.nominees.items()}
+        return replace(self, weights=weights, nominees=nominees)
 
     @property
     def features(self) -> list[Feature]:
@@ -204,7 +208,7 @@ class Consulted(NamedTuple):
         nominees, more = [NOBODY], max(k - USUAL_LENGTH, 0)
         for name, notes in self.notes.items():
             signal = self.recommender.signals[name]
-            if count := PINNED_NOMINEES if self.pins else signal.NOMINEES:
+            if count := PINNED_NOMINEES if self.pins else self.recommender.nominees[name]:
                 nominees.append(signal.nominate(notes, is_free, count + more))
         return np.concatenate(nominees)
 

@@ -92,7 +92,7 @@ class Signal(ABC):
     """A frozen dataclass of arrays and plain values. It holds no user's id or history."""
 
     FEATURES: ClassVar[tuple[Feature, ...]]
-    NOMINEES: ClassVar[int] = 0  # how many candidates it puts forward
+    NOMINEES: ClassVar[int] = 0  # how many candidates it puts forward, at least
     IS_COSTLY: ClassVar[bool] = False  # If so, it gets no weight where it adds next to nothing.
 
     @classmethod

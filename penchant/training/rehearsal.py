@@ -15,7 +15,7 @@ from penchant.ranking import blend
 from penchant.ranking.lesson import Lesson
 from penchant.ranking.nominees import take_first
 from penchant.ranking.recommender import NO_ONE, Recommender
-from penchant.training import stacking
+from penchant.training import breadth, stacking
 from penchant.training.stacking import Example, Examples
 from penchant.training.stretch import Stretch
 
@@ -60,7 +60,7 @@ def rehearse(
         replay, settings=settings, known=np.append(popular, lesson.items.described.ids)
     )
     places, log = _sample(replay, stretch.wanted, lesson.random), replay.corpus.log
-    tried, of_strangers = [], []
+    tried, of_strangers, moments = [], [], []
     for done, (place, taste, scene) in enumerate(replay.stops(past, places, TREND_LAG)):
         item, user, strength = log.items[place], int(log.users[place]), replay.strengths[place]
         if item in taste.spent:
@@ -68,6 +68,8 @@ def rehearse(
         example = Example(past.candidates(taste, scene, LENGTH), item, strength)
         of_popular = list_measures.gain(take_first(popular, scene.free_for(taste), LENGTH), item)
         tried.append(_Tried(example, user, of_popular))
+        if done % (len(places) // breadth.LISTS + 1) == 0:
+            moments.append((taste, scene._replace(listable=scene.listable.copy())))
         if done % STRANGERS_EVERY == 0 and taste.length:
             described = {0: replay.corpus.user_attributes.get(user, {})}
             [stranger] = past.tastes(NO_ONE._replace(attributes=described), replay.meaning)
@@ -79,7 +81,8 @@ def rehearse(
     examples = Examples.of(usable) if len(usable) >= FEWEST_EXAMPLES and past.signals else None
     if examples:
         past = _learned(past, examples)
-    metrics = {"held_out": len(tried), "learned": examples is not None}
+    past = breadth.widened(past, moments, lesson.random)
+    metrics = {"held_out": len(tried), "learned": examples is not None, "nominees": past.nominees}
     return Rehearsed(past, examples, metrics | _judge(past, tried))
 
 

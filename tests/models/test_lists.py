@@ -12,10 +12,9 @@ from penchant.evaluation import list_measures
 from penchant.ranking import signals
 from penchant.ranking.recommender import Recommender
 from penchant.ranking.selection import select
-from penchant.ranking.signal import Signal
 from penchant.registry import parts
 from penchant.settings import Settings
-from penchant.training import timeline
+from penchant.training import breadth, timeline
 from tests.support.shops import GENRE_ATTRIBUTES, SERIES, START, retrain
 
 CORPUS = Corpus(SERIES, {user: {"town": f"t{user % 4}"} for user in range(300)}, GENRE_ATTRIBUTES)
@@ -86,17 +85,26 @@ def test_a_published_model_gives_the_same_lists(trial):
     np.testing.assert_array_equal(lists_of(trial, loaded).items, lists_of(trial, recommender).items)
 
 
-def test_candidates_hold_the_best_of_all_items(trial, monkeypatch):
-    for name in signals.NAMES:  # The catalogue is small, so the signals get few candidates.
-        monkeypatch.setattr(Signal.named(name), "NOMINEES", Signal.named(name).NOMINEES // 4)
-    recommender, agreed = trial.trained.recommender, []
-    for _, taste, scene in trial.replay.stops(recommender, trial.choices):
-        consulted = recommender.consult(taste, scene)
-        quick, full = (
-            select(consulted, scene.free_for(taste), 10, in_full=most).items for most in (0, 1000)
-        )
-        agreed.append(np.isin(quick, full).mean())
-    assert np.mean(agreed) > 0.9
+def test_signals_nominate_as_many_as_it_takes_to_find_the_best_of_all_items(trial, monkeypatch):
+    def agreement(recommender, moments):
+        agreed = []
+        for taste, scene in moments:
+            consulted = recommender.consult(taste, scene)
+            quick, full = (
+                select(consulted, scene.free_for(taste), 10, in_full=most).items
+                for most in (0, 1000)
+            )
+            agreed.append(np.isin(quick, full).mean())
+        return np.mean(agreed)
+
+    monkeypatch.setattr(breadth, "SCORED_IN_FULL", 20)  # The catalogue is small.
+    recommender = trial.trained.recommender
+    narrow = replace(
+        recommender, nominees={name: n // 16 for name, n in recommender.nominees.items()}
+    )
+    moments = [stop[1:] for stop in trial.replay.stops(narrow, trial.choices)]
+    wider = breadth.widened(narrow, moments[::2], np.random.default_rng(0))
+    assert agreement(narrow, moments[1::2]) < 0.9 < 0.99 < agreement(wider, moments[1::2])
 
 
 @pytest.mark.parametrize("name", ["choice", "neighbours", "kindred", "attributes", "liking"])
