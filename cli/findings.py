@@ -17,9 +17,10 @@ def of_retrain(version: Version | None) -> str:
     metrics, counts = version.metrics, {"ratings": version.ratings, "events": version.events}
     kind = f" ({metrics['rating_model']})" if version.ratings else ""
     learned = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    where = f" by {count} Dask worker(s)" if (count := metrics["dask_workers"]) else ""
     lines = [
         f"Published model {version.version}{kind}, "
-        f"trained on {learned} in {metrics['seconds']:.1f} s.",
+        f"trained on {learned} in {metrics['seconds']:.1f} s{where}.",
         *list_findings.of_retrain(metrics["lists"]),
         *(_of_rating_model(metrics) if version.ratings else []),
     ]
@@ -32,7 +33,7 @@ def _of_rating_model(metrics: dict[str, Any]) -> list[str]:
     lines = []
     if "warm_start" in metrics:
         lines.append(
-            f"The rating model started from model {metrics['warm_start']} and kept its tuning:"
+            f"The rating model started from model {metrics['warm_start']}, whose tuning found:"
         )
     if "rmse" in metrics:
         lines.append(

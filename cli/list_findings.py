@@ -9,7 +9,7 @@ from penchant.evaluation.list_measures import RANKER_NAMES
 def of_retrain(metrics: dict[str, Any]) -> list[str]:
     lines = []
     if "warm_start" in metrics:
-        lines.append(f"The lists started from model {metrics['warm_start']} and kept its blend:")
+        lines.append(f"The lists started from model {metrics['warm_start']}, whose blend had:")
     if "ndcg" in metrics:
         lines.append(
             f"Lists: NDCG@10 {metrics['ndcg']:.4f} on {metrics['held_out']:,} held-out choices; "

@@ -40,8 +40,9 @@ def demo(
 
     Example: penchant demo --port 8080
     """
-    # The demo must never write to a real service's database or Redis.
-    os.environ.update(PENCHANT_HOME=str(home), PENCHANT_DATABASE_URL="", PENCHANT_REDIS_URL="")
+    # The demo must never write to a real service's database, Redis or cluster.
+    unset = {f"PENCHANT_{name}": "" for name in ("DATABASE_URL", "REDIS_URL", "DASK_SCHEDULER")}
+    os.environ.update(unset, PENCHANT_HOME=str(home))
     from cli import demo_data, server
 
     with server.listen(host, port) as listener:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from penchant.errors import InvalidInput
@@ -49,6 +49,13 @@ class Config(BaseSettings):
         if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("must start with redis://, rediss:// or unix://")
         return url
+
+    @field_validator("dask_scheduler")
+    @classmethod
+    def _with_postgres(cls, address: str | None, given: ValidationInfo) -> str | None:
+        if address and not (given.data.get("database_url") or "").startswith("postgres"):
+            raise ValueError("needs PostgreSQL in PENCHANT_DATABASE_URL, for its workers to read")
+        return address
 
     @field_validator("cors_origins", mode="before")
     @classmethod

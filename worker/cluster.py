@@ -114,6 +114,8 @@ class Cluster:
         return sorted(self._client.nthreads())
 
     def _live_workers(self) -> list[str]:
+        if not self._workers():
+            log.warning("Waiting for a worker to join the Dask cluster")
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (workers := self._workers()):
             if time.monotonic() > deadline:

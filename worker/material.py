@@ -27,7 +27,7 @@ def opened(
     with ExitStack() as stack:
         hosts: Hosts = Host(config.make_home())
         if config.dask_scheduler:
-            hosts = stack.enter_context(_cluster(config.dask_scheduler, database, while_waiting))
+            hosts = stack.enter_context(_cluster(config.dask_scheduler, while_waiting))
         # Users are dealt out in turn, so that all shards are alike.
         per_host = math.ceil((snapshot.ratings + snapshot.events) / ROWS_PER_SHARD / len(hosts))
         count = per_host * len(hosts)
@@ -44,11 +44,7 @@ def opened(
         )
 
 
-def _cluster(scheduler: str, database: Database, while_waiting: Callable[[], None]) -> Any:
-    if database.file:
-        raise InvalidInput(
-            "PENCHANT_DASK_SCHEDULER needs PostgreSQL, from which each worker reads its own shard."
-        )
+def _cluster(scheduler: str, while_waiting: Callable[[], None]) -> Any:
     try:
         from worker.cluster import Cluster
     except ModuleNotFoundError:

@@ -93,6 +93,7 @@ def _retrain(
         arrays |= parts.take_apart("plan", trained.ratings.plan)
     manifest = registry.save(arrays)
     metrics = trained.metrics | {"tuned_for": tuned_for, "last_arrival": snapshot.last_arrival}
+    metrics["dask_workers"] = len(read.logs.hosts) if config.dask_scheduler else 0
     metrics["seconds"] = round(time.monotonic() - started, 2)
     with database.writing() as transaction:
         learned = snapshot.ratings, snapshot.events, snapshot.data_changes

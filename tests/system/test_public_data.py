@@ -82,3 +82,11 @@ def test_onboarding_teaches_more_than_the_most_rated_items(service, data):
 
 def test_the_correction_for_selection_on_coat(service, data):
     assert accuracy.coat_mse(service, data, is_corrected=True) == pytest.approx(1.1614, abs=0.01)
+
+
+def test_a_warm_start_does_not_favour_an_item_with_one_middling_rating(service, data):
+    service.run("import", data / "filmtrust" / "ratings.txt")
+    service.run("train")
+    service.run("import", "-", stdin="1,new,3\n2,7,4")
+    assert "warm_start" in service.json("train")["metrics"]["lists"]
+    assert "new" not in [each["item"] for each in service.json("recommend", 500, "-k", 3)["items"]]

@@ -60,13 +60,22 @@ def test_a_retrain_matches_the_local_one_though_a_worker_is_killed(config, datab
     assert abs(one - other) < 0.05 * len(LOG)
     with database.reading() as connection:
         spread = versions.kept(connection)[0].metrics
+    assert (local["dask_workers"], spread["dask_workers"]) == (0, 2)
     assert spread["rmse"] == pytest.approx(local["rmse"], abs=0.002)
     assert spread["lists"]["ndcg"] == pytest.approx(local["lists"]["ndcg"], rel=0.03)
     eventually(lambda: dask.on_workers(lambda dask_worker: len(dask_worker.state.actors)) == [0])
 
 
+def test_a_cluster_needs_postgres(embedded):
+    embedded.variables["dask_scheduler"] = "tcp://127.0.0.1:8786"
+    assert (
+        "PENCHANT_DASK_SCHEDULER: needs PostgreSQL" in embedded.run("serve", succeeds=False).stderr
+    )
+
+
+@on_postgres
 def test_a_cluster_that_cannot_be_used_fails_the_job_clearly(config, database, rated, monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 1)
     config = config.model_copy(update={"dask_scheduler": f"tcp://127.0.0.1:{free_port()}"})
-    with pytest.raises(UnusableModel, match="PostgreSQL" if database.file else "no scheduler"):
+    with pytest.raises(UnusableModel, match="no scheduler"):
         foreground.train(config, database)

@@ -32,6 +32,7 @@ LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
 IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
 PROMISING = 1.5  # standard deviations above an average choice; scores are counted from there
 REFIT = 0.4  # of the passes
+LITTLE_NEWS, OBSCURE = 0.05, 0.25  # shares of the likings, and of the items
 FIRST_SQUARES = 0.01
 SAMPLED_USERS = 2_000
 HALF_SURE = 5  # likings, from which an item's vector is half trusted
@@ -75,14 +76,17 @@ class Choice(Signal):
         strongest = lesson.interests.view(_strongest).reduce(max)
         is_news = lesson.is_news if earlier else all_news
         histories = lesson.interests.keep(_histories, rows, strongest, is_news)
-        likings, _, steps = histories.add_up(Likings.sizes)
+        likings, news, steps = histories.add_up(Likings.sizes)
         if not steps:
             return None
         counts = census.likings[rows.ids] + IMAGINED_USES
         passes = lesson.effort * np.clip(STEPS_WORTH_TAKING / likings, FEWEST_PASSES, MOST_PASSES)
         passes *= REFIT if earlier else 1
         dropout = np.interp(counts.mean(), [10, AMPLE_USES], [MOST_DROPOUT, LEAST_DROPOUT])
-        start, plan = _start(rows, counts, earlier, random), (dropout, max(round(passes), 1))
+        start, plan = (
+            _start(rows, counts, earlier, news / likings, random),
+            (dropout, max(round(passes), 1)),
+        )
         learned = trainer.train(start, histories, counts, *plan, random, lesson.report)
         vectors, network = learned.vectors, learned.network
 
@@ -152,7 +156,11 @@ def _histories(
 
 
 def _start(
-    rows: Rows, counts: Doubles, earlier: Choice | None, random: np.random.Generator
+    rows: Rows,
+    counts: Doubles,
+    earlier: Choice | None,
+    news_share: float,
+    random: np.random.Generator,
 ) -> Learned:
     vectors = np.float32(0.05) * random.standard_normal((len(counts), WIDTH), np.float32)
     vectors[:, -1] = np.log(counts) - np.log(counts).mean()
@@ -164,6 +172,12 @@ def _start(
             earlier.vectors[before[known]],
             earlier.squares[before[known]],
         )
+        if news_share < LITTLE_NEWS and len(known):
+            # So few steps would leave a newcomer far above the items that are as little known.
+            obscure = known[counts[known] <= np.quantile(counts[known], OBSCURE)]
+            is_new = before == len(earlier.vectors)
+            vectors[is_new, -1], squares[is_new] = 0, squares[obscure].mean()
+            vectors[is_new] += vectors[obscure].mean(axis=0)
         network = Network(*map(np.copy, earlier.network))
     moments = [np.zeros((2, table.size), np.float32) for table in network]
     return Learned(vectors, squares, network, moments)
