@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from penchant import times
-from penchant.activity import Corpus
+from penchant.activity import Corpus, Log
 from penchant.evaluating import lists as evaluating
 from penchant.evaluation import list_measures
+from penchant.evaluation.replay import Replay
+from penchant.feedback import Ratings
 from penchant.ranking import signals
 from penchant.ranking.recommender import Recommender
 from penchant.ranking.selection import select
@@ -105,6 +107,22 @@ def test_signals_nominate_as_many_as_it_takes_to_find_the_best_of_all_items(tria
     moments = [stop[1:] for stop in trial.replay.stops(narrow, trial.choices)]
     wider = breadth.widened(narrow, moments[::2], np.random.default_rng(0))
     assert agreement(narrow, moments[1::2]) < 0.9 < 0.99 < agreement(wider, moments[1::2])
+
+
+def test_one_fan_does_not_put_a_new_item_first_for_those_who_have_met_every_hit():
+    random, hits, rare, user_count = np.random.default_rng(0), 30, 1000, 600
+    has_met = random.random((user_count, hits + rare)) < [0.9] * hits + [0.003] * rare
+    users, items = np.array(np.nonzero(has_met), np.int32) + 1
+    known = Ratings(users, items, np.full(len(users), 5.0), np.full(len(users), times.UNTIMED))
+    recommender = retrain(Log.of_ratings(known)).recommender
+    # A stranger likes the new item, and then everyone comes back.
+    new, visitors = hits + rare + 1, np.arange(user_count + 1, 0, -1, np.int32)
+    met = np.array([new] + [1] * user_count, np.int32)
+    later = Ratings(visitors, met, np.full(len(met), 5.0), START + np.arange(len(met)))
+    log = Log.of_ratings(Ratings.joined([known, later]))
+    replay = Replay(Corpus(log), Settings(), recommender.meaning(Settings()))
+    stops = replay.stops(recommender, np.arange(len(known) + 1, len(log)))
+    assert np.mean([new in recommender.top(*stop[1:], 3).items for stop in stops]) < 0.02
 
 
 @pytest.mark.parametrize("name", ["choice", "neighbours", "kindred", "attributes", "liking"])

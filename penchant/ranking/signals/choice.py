@@ -30,7 +30,8 @@ FEWEST_PASSES, MOST_PASSES = 1, 6
 AMPLE_USES = 100  # of an item, on average; with fewer, more is dropped out
 LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
 IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
-PROMISING = 1.5  # standard deviations above an average choice; scores are counted from there
+PROMISING = 1.5  # standard deviations above an average choice among what the user has not met
+UNPROVEN = -4.3  # the score of an item that it does not know
 REFIT = 0.4  # of the passes
 LITTLE_NEWS, OBSCURE = 0.05, 0.25  # shares of the likings, and of the items
 FIRST_SQUARES = 0.01
@@ -40,7 +41,7 @@ HALF_SURE = 5  # likings, from which an item's vector is half trusted
 
 class Leaning(NamedTuple):
     queries: Floats  # in the middle of a visit, and after a pause
-    levels: list[float]  # for each query, the score of a promising item
+    levels: list[float]  # for each query, the score of a promising item; others count from it
     aversion: Floats
 
 
@@ -55,7 +56,7 @@ class Choice(Signal):
     FEATURES = (
         Feature("next", 0.7, least=0),
         Feature("aversion", -8, most=-8),
-        Feature("unknown item", -3),
+        Feature("unknown item", 0),
     )
     NOMINEES = 80
 
@@ -63,6 +64,7 @@ class Choice(Signal):
     vectors: Floats
     squares: Floats
     network: Network
+    shares: Floats  # of all choices, by row
     typical: Floats  # the vector of an average choice
     covariance: Floats
     inverse_lengths: Floats
@@ -102,7 +104,7 @@ class Choice(Signal):
         portraits = centred[well_known] * (inverse_lengths * trust(counts))[well_known, None]
         portraits[:, -1] = 0
         audiences = Sketch.of(rows.ids[well_known], portraits, portraits)
-        spread = typical, covariance, inverse_lengths
+        spread = shares, typical, covariance, inverse_lengths
         return cls(rows, vectors, learned.squares, network, *spread, sketch, audiences)
 
     def fold_in(self, people: People) -> Sequence[Leaning | None]:
@@ -115,7 +117,10 @@ class Choice(Signal):
             interests.starts, rows, strengths, self.vectors, self.typical, self.inverse_lengths
         )
         spreads = np.sqrt(np.abs(np.vecdot(queries @ self.covariance, queries)))
-        levels = (queries @ self.typical + PROMISING * spreads).reshape(-1, 2).tolist()
+        unmet = _typical_unmet(
+            interests.starts, rows, is_known, self.vectors, self.shares, self.typical
+        )
+        levels = (np.vecdot(queries, unmet.repeat(2, 0)) + PROMISING * spreads).reshape(-1, 2).tolist()
         return [
             Leaning(own.copy(), levels[user], aversions[user].copy()) if counts[user] else None
             for user, own in enumerate(queries.reshape(-1, 2, WIDTH))
@@ -209,6 +214,25 @@ def _portray(rows: Ints, vectors: Floats, typical: Floats, inverse: Floats, out:
 
 
 @kernel
+def _typical_unmet(
+    starts: Longs, rows: Ints, is_known: Flags, vectors: Floats, shares: Floats, typical: Floats
+) -> Floats:
+    """For each user, an average choice among the rest. It sinks as they use up the hits."""
+    unmet = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    for user in range(len(unmet)):
+        left = np.float32(1)
+        for k in range(starts[user], starts[user + 1]):
+            row = np.uint32(rows[k])
+            share = shares[row] * np.float32(is_known[k])
+            left -= share
+            for f in range(vectors.shape[1]):
+                unmet[user, f] += share * (typical[f] - vectors[row, f])
+        for f in range(vectors.shape[1]):
+            unmet[user, f] = typical[f] + unmet[user, f] / max(left, np.float32(1e-3))
+    return unmet
+
+
+@kernel
 def _aversions(
     starts: Longs, rows: Ints, strengths: Floats, vectors: Floats, typical: Floats, inverse: Floats
 ) -> tuple[Floats, Longs]:
@@ -251,4 +275,4 @@ def _score(
             out[0, k] -= level
             out[1, k] = max(out[1, k] - usual_aversion, 0) * inverse_lengths[row]
         else:
-            out[0, k], out[1, k], out[2, k] = 0, 0, 1
+            out[0, k], out[1, k], out[2, k] = UNPROVEN, 0, 1
