@@ -5,7 +5,11 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
+from itertools import product
+from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -19,7 +23,7 @@ from benchmarks.load import ON_SERVER_CORE, load, peer
 from penchant import limits
 from penchant.store import bulk
 
-COLUMNS = "ratings (user_id, item_id, rating, time, arrival)"
+EVENT_TYPES = {1: "view", 2: "view", 3: "click", 4: "cart", 5: "purchase"}  # for stars
 LIVE_WRITERS, BATCH_SENDERS = 4, 2
 LARGE = 100_000  # users, and items
 
@@ -49,58 +53,91 @@ def single_posts(bench):
 
 
 def against_bulk_path(bench):
-    """The database gets its rows parsed, numbered and sorted by key, in one transaction."""
-    columns = "Store", "Ratings", "The database's own", "`penchant import`", "Batches over HTTP"
+    """The database gets its rows parsed and numbered: all at once and sorted, or as the batches."""
+    columns = "Store", "Rows", "Own, at once", "`penchant import`", "Own, in batches", "Over HTTP"
     heading("Time, and rate over the database's own", *columns)
+    ways = partial(_own_bulk_path, batched=False), _import, _own_bulk_path, _batches
     with bench.deployment() as scratch:
         large = catalogues.write(scratch.folder, LARGE, LARGE).ratings
-        for file, frame in ((bench.movielens_file, bench.movielens), (large, pl.read_csv(large))):
-            for store in STORES:
-                seconds = defaultdict(list)
-                for way in [_own_bulk_path, _import, _batches] * (
-                    1 if file is large else bench.repeats
-                ):
-                    with bench.deployment(store) as deployment:
-                        deployment.run("migrate")
-                        seconds[way].append(way(deployment, file, frame))
-                bare, *ours = map(median, seconds.values())
-                cells = (f"{each:.2f} s, {bare / each:.2f}x" for each in ours)
-                row(store, f"{len(frame):,}", f"{bare:.2f} s", *cells)
+        events = bench.movielens.select(
+            "user", "item", "timestamp", type=pl.col("rating").replace_strict(EVENT_TYPES)
+        )
+        events.write_csv(events_file := scratch.folder / "events.csv")
+        sources = [
+            _Source("ratings", bench.movielens_file, bench.movielens, bench.repeats),
+            _Source("events", events_file, events, bench.repeats),
+            _Source("ratings", large, pl.read_csv(large), 1),
+        ]
+        for source, store in product(sources, STORES):
+            seconds = defaultdict(list)
+            for way in ways * source.repeats:
+                with bench.deployment(store) as deployment:
+                    deployment.run("migrate")
+                    seconds[way].append(way(deployment, source))
+            at_once, imported, batched, posted = map(median, seconds.values())
+            row(
+                store,
+                f"{len(source.frame):,} {source.kind}",
+                *(f"{at_once:.2f} s", f"{imported:.2f} s, {at_once / imported:.2f}x"),
+                f"{batched:.2f} s",
+                f"{posted:.2f} s, {batched / posted:.2f}x ({at_once / posted:.2f}x)",
+            )
 
 
-def _own_bulk_path(deployment, _file, frame):
+class _Source(NamedTuple):
+    kind: str
+    file: Path
+    frame: pl.DataFrame
+    repeats: int
+
+    def as_stored(self):
+        arrival = pl.int_range(pl.len())
+        own = (
+            {"rating": pl.col("rating").cast(float)}
+            if self.kind == "ratings"
+            else {"type": "type", "key": -arrival, "value": 1.0}
+        )
+        time = pl.col("timestamp") * 10**6
+        return self.frame.select(user_id="user", item_id="item", **own, time=time, arrival=arrival)
+
+
+def _own_bulk_path(deployment, source, batched=True):
     """`executemany` on SQLite, and `COPY` on PostgreSQL."""
-    ready = frame.sort("user", "item").with_columns(
-        pl.col("rating").cast(float), pl.col("timestamp") * 10**6, arrival=pl.int_range(pl.len())
-    )
-    url = deployment.variables.get("database_url")
-    rows = ready.write_csv(include_header=False).encode() if url else ready.rows()
+    url, every = deployment.variables.get("database_url"), source.as_stored()
+    table, marks = f"{source.kind} ({', '.join(every.columns)})", ",".join("?" * every.width)
+    pieces = every.iter_slices(limits.BATCH_ROWS if batched else len(every))
+    pieces = [piece.sort("user_id", "item_id") for piece in pieces]
+    ready = [each.write_csv(include_header=False) if url else each.rows() for each in pieces]
     connection = psycopg.connect(url) if url else sqlite3.connect(deployment.home / "penchant.db")
     with closing(connection):
         started = time.perf_counter()
-        if url:
-            with connection.cursor().copy(f"COPY {COLUMNS} FROM STDIN (FORMAT csv)") as copy:
-                copy.write(rows)
-        else:
-            connection.executemany(f"INSERT INTO {COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
-        connection.commit()
+        for rows in ready:
+            if url:
+                with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as copy:
+                    copy.write(rows)
+            else:
+                connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            connection.commit()
         return time.perf_counter() - started
 
 
-def _import(deployment, file, _frame):
+def _import(deployment, source):
     started = time.perf_counter()
-    deployment.run("import", file)
+    deployment.run("import", source.file, "--kind", source.kind)
     return time.perf_counter() - started
 
 
-def _batches(deployment, _file, frame):
-    bodies = [orjson.dumps(some.to_dicts()) for some in frame.iter_slices(limits.BATCH_ROWS)]
+def _batches(deployment, source):
+    pieces = source.frame.iter_slices(limits.BATCH_ROWS)
+    bodies = [orjson.dumps(some.to_dicts()) for some in pieces]
     client = deployment.serve("--no-worker")
+
+    def post(body):
+        client.post(f"/{source.kind}", content=body).raise_for_status()
+
     with ThreadPoolExecutor(BATCH_SENDERS) as pool:
         started = time.perf_counter()
-        list(
-            pool.map(lambda body: client.post("/ratings", content=body).raise_for_status(), bodies)
-        )
+        list(pool.map(post, bodies))
         return time.perf_counter() - started
 
 

@@ -61,7 +61,7 @@ def _check_signal(name: str) -> str:
     return name
 
 
-def _check_type(name: str) -> str:
+def check_event_type(name: str) -> str:
     if not re.fullmatch(r"[\w-]{1,40}", name):
         raise ValueError("an event type is up to 40 letters, digits, _ and -")
     return name.lower()
@@ -74,7 +74,7 @@ def _check_filter(given: object) -> object:
 
 
 SignalName = Annotated[str, AfterValidator(_check_signal)]
-EventType = Annotated[str, AfterValidator(_check_type)]
+EventType = Annotated[str, AfterValidator(check_event_type)]
 EVENT_WEIGHTS = {"view": 0.2, "click": 0.3, "like": 1, "cart": 0.6, "purchase": 1, "dismiss": -1}
 
 

@@ -38,11 +38,11 @@ class Models:
             await self.settle(grace)
         return self._version
 
-    async def current(self) -> Served:
+    async def current(self, *, is_asked: bool = True) -> Served:
         await self.version()
         serving = self._serving
         if isinstance(serving, StandIn):
-            return await serving.current()
+            return await (serving.current() if is_asked else serving.unasked())
         await serving.learn_of_items()
         return serving
 

@@ -133,7 +133,7 @@ class Service:
 
     async def _keep_up(self, patience: float = 0) -> None:
         await self.catch_up()
-        await self.trends.current(await self.models.current(), patience)
+        await self.trends.current(await self.models.current(is_asked=False), patience)
         if self.settings.filter:
             tests = parse_filter(self.settings.filter).tests
             await self.columns.with_attributes({test.field for test in tests})

@@ -1,6 +1,7 @@
 """What serves while there is no model: popularity, biases and trends."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -24,7 +25,7 @@ from penchant.store.transaction import Counters
 
 CHEAP_COUNT = 20_000  # ratings and events
 RECOUNT_SHARE = 0.05
-WAIT_SECONDS = 3.0
+WAIT_SECONDS, QUIET_SECONDS = 3.0, 1.0
 
 
 class StandIn:
@@ -36,16 +37,22 @@ class StandIn:
             database, settings, Recommender.with_usual_weights(Predictor.blank(), {})
         )
         self._data_changes, self._counted_at, self._counted = data_changes, -1, 0
+        self._changed_at = 0.0
         self._recount = SharedRun(self._recount_if_behind, WAIT_SECONDS)
         self._in_background: asyncio.Task[None] | None = None
 
     def apply(self, update: Update) -> None:
-        self._data_changes = update.counters.data_changes
+        self._data_changes, self._changed_at = update.counters.data_changes, time.monotonic()
         self._served.apply(update)
         if update.controls:
             self._settings = update.controls.settings
             if self._counted <= CHEAP_COUNT:  # Counts depend on the settings.
                 self._counted_at = -1
+
+    async def unasked(self) -> Served:
+        """While rows pour in, counts that nobody waits for would only slow them."""
+        is_pouring = time.monotonic() < self._changed_at + QUIET_SECONDS and self._counted_at >= 0
+        return self._served if is_pouring else await self.current()
 
     async def current(self) -> Served:
         behind = self._data_changes - self._counted_at

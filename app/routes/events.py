@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Self
 
+import numpy as np
 import orjson
 from fastapi import Query
 from pydantic import BaseModel, Field, PlainValidator, model_validator
@@ -19,8 +20,9 @@ from penchant.events import (
     NewEvents,
     check_context,
     context_as_json,
-    key_of_id,
+    keys_of_ids,
 )
+from penchant.feedback import IdColumn
 from penchant.roles import Role
 from penchant.settings import EventType
 from penchant.store import events
@@ -96,17 +98,20 @@ NewEventRows = Annotated[list[NewEvent], *fields.rows_of(NewEvent, _EXAMPLE)]
 
 def saving_events(rows: list[NewEvent]) -> Callable[[Transaction], Outcome]:
     now = times.now()
+    texts = {
+        "event_id": [row.id for row in rows],
+        "session": [row.session for row in rows],
+        "context": [context_as_json(row.context) for row in rows],
+        "recommendation": [row.recommendation for row in rows],
+    }
     new = NewEvents(
-        users=[row.user or f"{GUEST}{row.session}" for row in rows],
-        items=[row.item for row in rows],
-        types=[row.type for row in rows],
-        keys=[None if row.id is None else key_of_id(row.id) for row in rows],
-        values=[1 if row.value is None else row.value for row in rows],
-        times=[now if row.timestamp is None else row.timestamp for row in rows],
-        ids=[row.id for row in rows],
-        sessions=[row.session for row in rows],
-        contexts=[context_as_json(row.context) for row in rows],
-        recommendations=[row.recommendation for row in rows],
+        IdColumn.of(row.user or f"{GUEST}{row.session}" for row in rows),
+        IdColumn.of(row.item for row in rows),
+        IdColumn.of(row.type for row in rows),
+        keys_of_ids(texts["event_id"]),
+        np.array([1 if row.value is None else row.value for row in rows], np.float64),
+        np.array([now if row.timestamp is None else row.timestamp for row in rows], np.int64),
+        {name: column for name, column in texts.items() if any(column)},
     )
     return partial(events.save, new=new)
 

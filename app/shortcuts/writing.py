@@ -1,28 +1,24 @@
-"""`POST /ratings` and `POST /events` with a key: one row, or ratings that are all alike."""
+"""`POST /ratings` and `POST /events` with a key: one row, or rows that are all alike."""
 
 from collections.abc import Awaitable
 from contextlib import suppress
-from functools import partial
-from operator import itemgetter
 from typing import Any
 
-import numpy as np
 import orjson
 
-from app.fields import Accepted, check_id, check_moment
+from app.fields import Accepted
 from app.live.writer import Writer
 from app.routes.events import NewEvent, saving_events
 from app.routes.ratings import NewRating, saving_ratings
+from app.shortcuts import columns
 from app.shortcuts.incoming import Incoming
-from penchant import limits, times
-from penchant.arrays import Longs
-from penchant.feedback import IdColumn, NewRatings
+from penchant import limits
 from penchant.roles import Role
 from penchant.store import ratings
 
-ROUTES: dict[str, tuple[Any, Any]] = {
-    "/ratings": (NewRating, saving_ratings),
-    "/events": (NewEvent, saving_events),
+ROUTES: dict[str, tuple[Any, Any, Any]] = {
+    "/ratings": (NewRating, saving_ratings, columns.saving_ratings),
+    "/events": (NewEvent, saving_events, columns.saving_events),
 }
 _ONE_ACCEPTED = ratings.Outcome(1)
 
@@ -46,45 +42,11 @@ async def store_feedback(request: Incoming) -> bytes | None:
 
 
 def _begin(write: Writer, route: str, body: bytes) -> Awaitable[ratings.Outcome] | None:
-    model, saving = ROUTES[route]
+    model, saving, saving_columns = ROUTES[route]
     with suppress(ValueError, LookupError, TypeError, OverflowError):
         rows = given if isinstance(given := orjson.loads(body), list) else [given]
         if len(rows) == 1:
             return write.row(saving, model.model_validate(rows[0]))
-        if model is NewRating and len(rows) <= limits.BATCH_ROWS:
-            return write(partial(ratings.save, new=_by_column(rows)))
+        if len(rows) <= limits.BATCH_ROWS:
+            return write(saving_columns(columns.Columns(rows)))
     return None
-
-
-def _by_column(rows: list[Any]) -> NewRatings:
-    """It raises unless every row has a user, an item and a rating; and all or none a timestamp."""
-    is_timed = "timestamp" in rows[0]
-    if set(map(len, rows)) != {3 + is_timed}:
-        raise ValueError
-    users, items = (_ids(_column(rows, name, str, int)) for name in ("user", "item"))
-    values = np.array(_column(rows, "rating", int, float), np.float64)
-    if not is_timed:
-        return NewRatings(users, items, values, np.full(len(rows), times.now()))
-    return NewRatings(users, items, values, _moments(_column(rows, "timestamp", int, float, str)))
-
-
-def _column(rows: list[Any], name: str, *kinds: type) -> list[Any]:
-    cells = list(map(itemgetter(name), rows))
-    if not set(map(type, cells)) <= set(kinds):
-        raise TypeError
-    return cells
-
-
-def _ids(cells: list[Any]) -> IdColumn:
-    given = IdColumn.of(cells)
-    checked = IdColumn.of(map(check_id, given.distinct))  # 7 and "7" become one.
-    return IdColumn(checked.distinct, checked.codes[given.codes])
-
-
-def _moments(cells: list[Any]) -> Longs:
-    if set(map(type, cells)) == {int}:
-        seconds = np.array(cells, np.int64)
-        ends = int(seconds.min()), int(seconds.max())
-        if all(check_moment(each) == each * times.SECOND for each in ends):
-            return seconds * times.SECOND
-    return np.array(list(map(check_moment, cells)), np.int64)

@@ -1,17 +1,27 @@
 """A table read as events."""
 
+from functools import cache
+from itertools import starmap
+
+import numpy as np
 import orjson
 import polars as pl
 
 from penchant import events, limits
 from penchant.errors import InvalidInput, quoted
 from penchant.events import NewEvents
+from penchant.feedback import IdColumn
 from penchant.files import dates, headings, numbers
 from penchant.files.headings import CONTEXT
 from penchant.files.table import Table
 from penchant.settings import Settings
 
-_COLUMNS = "user", "item", "type", "value", "time", "id", "session", "context", "recommendation"
+_TEXTS = {
+    "id": "event_id",
+    "session": "session",
+    "context": "context",
+    "recommendation": "recommendation",
+}
 # What shops and analytics tools call the usual types.
 _OTHER_NAMES = {
     "purchase": "buy bought order transaction purchased",
@@ -42,23 +52,32 @@ def read(table: Table, settings: Settings) -> pl.DataFrame:
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """Equal rows are different events, so each gets its occurrence. Users' rows come together."""
-    nothing = pl.lit(None, pl.String)
-    absent = {"id", "session", "context", "recommendation"} - set(frame.columns)
-    frame = frame.with_columns(**dict.fromkeys(absent, nothing))
+    absent = set(_TEXTS) - set(frame.columns)
+    frame = frame.with_columns(**dict.fromkeys(absent, pl.lit(None, pl.String)))
+    frame = frame.sort(pl.col("place").min().over("user"), "item", maintain_order=True)
+    may_be_equal = pl.struct("user", "item").rle_id().is_duplicated()
     occurrence = pl.int_range(pl.len()).over("user", "item", "type", "id", *_CONTENT)
-    first_place = pl.col("place").min().over("user")
-    return frame.with_columns(occurrence=occurrence).sort(first_place, maintain_order=True)
+    rows = np.flatnonzero(frame.select(may_be_equal).to_series())
+    occurrences = np.zeros(len(frame), np.int64)
+    occurrences[rows] = frame[rows].select(occurrence).to_series()
+    return frame.with_columns(occurrence=occurrences)
 
 
 def as_new(frame: pl.DataFrame) -> NewEvents:
-    keys = [
-        events.key_of_content(*content) if event_id is None else events.key_of_id(event_id)
-        for event_id, *content in frame.select("id", *_CONTENT, "occurrence").iter_rows()
-    ]
-    users, items, types, values, times, *texts = (
-        frame.select(_COLUMNS).to_dict(as_series=False).values()
+    values, times, occurrences = (
+        frame[each].to_numpy() for each in ("value", "time", "occurrence")
     )
-    return NewEvents(users, items, types, list(keys), values, times, *texts)
+    texts = {
+        stored: frame[name].to_list() for name, stored in _TEXTS.items() if frame[name].count()
+    }
+    of_texts = np.full(len(frame), events.key_of(None, None))
+    if texts.keys() & {"session", "context"}:
+        of_texts[:] = list(starmap(cache(events.key_of), frame["session", "context"].iter_rows()))
+    keys = events.keys_of_content(of_texts, times, values, occurrences)
+    if "event_id" in texts:
+        keys = np.where(frame["id"].is_null(), keys, events.keys_of_ids(texts["event_id"]))
+    users, items, types = (IdColumn.of(frame[each].to_list()) for each in ("user", "item", "type"))
+    return NewEvents(users, items, types, keys, values, times, texts)
 
 
 def _optional_ids(table: Table, role: str) -> pl.Series:

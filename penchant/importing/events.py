@@ -16,12 +16,13 @@ from penchant.store.database import Database
 from penchant.store.imports import Chunk
 from penchant.store.transaction import Transaction
 
-COST_OF_AN_EVENT = 6  # in ratings
+COST_OF_AN_EVENT = 2  # in ratings
+_IS_FIRST = pl.struct("user", "item", "type", "id").is_first_distinct()
 
 
 def chunks_of(frame: pl.DataFrame, size: int) -> Iterator[Chunk]:
     for some in frame.iter_slices(size):
-        yield imports.events_chunk(events.as_new(some), some["place"].to_list())
+        yield imports.events_chunk(events.as_new(some), some["place"].to_numpy())
 
 
 class EventsImport(Import):
@@ -33,8 +34,7 @@ class EventsImport(Import):
         with database.reading() as connection:
             deleted = ids.deleted_among(connection, every["item"].unique().to_list())
         live = every.filter(~pl.col("item").is_in(list(deleted)))
-        is_first = pl.struct("user", "item", "type", "id").is_first_distinct()
-        self._rows = live.filter(pl.col("id").is_null() | is_first)
+        self._rows = live.filter(pl.col("id").is_null() | _IS_FIRST) if live["id"].count() else live
         self._dropped, self._duplicates = len(every) - len(live), len(live) - len(self._rows)
 
     def preview(self) -> list[dict[str, Any]]:

@@ -24,7 +24,11 @@ from sqlalchemy import (
 )
 
 from penchant.arrays import Flags
+from penchant.feedback import IdColumn
 
+Columns = dict[str, Any]  # by name: an array of numbers, or a list of text
+
+WORTH_COPYING = 300  # rows; PostgreSQL copies new ones three times as fast as it upserts them
 _VALUES_PER_STATEMENT = 250
 _POSTGRES_TYPES = {"int32": "integer", "int64": "bigint", "float64": "float8"}
 _COPY_BEGINS, _COPY_ENDS = b"PGCOPY\n\xff\r\n" + bytes(9), b"\xff\xff"
@@ -80,11 +84,38 @@ def _as_json(values: Collection[str | int]) -> str:
     return orjson.dumps(list(values)).decode()
 
 
-def insert_columns(connection: Connection, statement: str, columns: Sequence[Any]) -> int:
-    """Run `statement`, its `{rows}` standing for these columns. Returns how many rows changed.
-
-    A column is an array of numbers, or a list of text.
+def merge(
+    connection: Connection, table: Table, columns: Columns, may_be_stored: Flags, on_conflict: str
+) -> int:
+    """Write rows whose primary keys differ from one another. Returns how many changed."""
+    key, copied = table.primary_key.columns.keys(), 0
+    if connection.dialect.name != "sqlite" and len(may_be_stored) >= WORTH_COPYING:
+        is_stored = may_be_stored.copy()
+        asked = _only({name: columns[name] for name in key}, may_be_stored)
+        is_stored[may_be_stored] = _are_stored(connection, table, asked)
+        copy_columns(connection, table, _only(columns, ~is_stored))
+        copied, columns = int(np.sum(~is_stored)), _only(columns, is_stored)
+    statement = f"""
+        INSERT INTO {table.name} ({", ".join(columns)}) {{rows}}
+        ON CONFLICT ({", ".join(key)}) {on_conflict}
     """
+    return copied + insert_columns(connection, statement, list(columns.values()))
+
+
+def _only(columns: Columns, is_kept: Flags) -> Columns:
+    if is_kept.all():
+        return columns
+    rows = np.flatnonzero(is_kept)
+    return {
+        name: [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
+        for name, column in columns.items()
+    }
+
+
+def insert_columns(connection: Connection, statement: str, columns: Sequence[Any]) -> int:
+    """Run `statement`, its `{rows}` standing for these columns. Returns how many rows changed."""
+    if not len(columns[0]):
+        return 0
     cursor = connection.connection.cursor()
     if connection.dialect.name != "sqlite":
         arrays, literals = zip(*map(_as_postgres_array, columns), strict=True)
@@ -106,34 +137,49 @@ def insert_columns(connection: Connection, statement: str, columns: Sequence[Any
     return changed
 
 
-def are_stored(connection: Connection, table: Table, keys: Sequence[NDArray[Any]]) -> Flags:
-    """On PostgreSQL: which of these primary keys, given as columns, the table has."""
-    arrays, literals = zip(*map(_as_postgres_array, keys), strict=True)
-    names = table.primary_key.columns.keys()
+def _are_stored(connection: Connection, table: Table, keys: Columns) -> Flags:
+    """On PostgreSQL: which of these primary keys the table has."""
+    arrays, literals = zip(*map(_as_postgres_array, keys.values()), strict=True)
+    names = list(keys)
     is_same = " AND ".join(f"stored.{name} = asked.{name}" for name in names)
     query = f"""
         SELECT place - 1 FROM unnest({", ".join(arrays)}) WITH ORDINALITY
             AS asked ({", ".join(names)}, place),
         LATERAL (SELECT FROM {table.name} AS stored WHERE {is_same} LIMIT 1) AS found
     """
-    is_stored = np.zeros(len(keys[0]), np.bool_)
+    is_stored = np.zeros(len(keys[names[0]]), np.bool_)
     is_stored[list(connection.exec_driver_sql(query, literals).scalars())] = True
     return is_stored
 
 
-def copy_columns(connection: Connection, table: Table, columns: Sequence[NDArray[Any]]) -> None:
-    """On PostgreSQL, and for new rows only. `columns` has the table's first few, all numbers."""
-    fields: list[NDArray[Any]] = [np.full(len(columns[0]), len(columns), np.int16)]
+def copy_columns(connection: Connection, table: Table, columns: Columns) -> None:
+    """On PostgreSQL, and for new rows only."""
+    driver: Any = connection.connection.driver_connection
+    statement = f"COPY {table.name} ({', '.join(columns)}) FROM STDIN (FORMAT binary)"
+    with driver.cursor().copy(statement) as copy:
+        copy.write(_COPY_BEGINS + _as_copy_rows(list(columns.values())) + _COPY_ENDS)
+
+
+def _as_copy_rows(columns: list[Any]) -> bytes:
+    """A row is its count of cells, and then each cell's size and bytes. Null has a size of -1."""
+    count = len(columns[0])
+    fields: list[NDArray[Any]] = [np.full(count, len(columns), np.int16)]
     for column in columns:
-        fields += [np.full(len(column), column.itemsize, np.int32), column]
+        if isinstance(column, list):
+            distinct, codes = IdColumn.of(column)
+            encoded = [(each or "").encode() for each in distinct]
+            sizes = np.array([len(each) or -1 for each in encoded], np.int32)
+            fields += [sizes[codes], np.array(encoded, np.bytes_)[codes]]
+        else:
+            fields += [np.full(count, column.itemsize, np.int32), column]
     rows = np.rec.fromarrays(fields, [("", each.dtype.newbyteorder(">")) for each in fields])
-    names, driver = (
-        ", ".join(table.c.keys()[: len(columns)]),
-        connection.connection.driver_connection,
-    )
-    statement = f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)"
-    with driver.cursor().copy(statement) as copy:  # type: ignore[union-attr]
-        copy.write(_COPY_BEGINS + rows.tobytes() + _COPY_ENDS)
+    cells = np.asarray(rows).view(np.uint8).reshape(count, rows.itemsize)
+    is_used, first = np.ones(cells.shape, np.bool_), 0
+    for field in fields:  # NumPy pads text with NULs, which no stored text holds.
+        own = slice(first, first := first + field.itemsize)
+        if field.dtype.kind == "S":
+            is_used[:, own] = cells[:, own]
+    return (cells if is_used.all() else cells[is_used]).tobytes()
 
 
 def _as_postgres_array(column: Any) -> tuple[str, str]:

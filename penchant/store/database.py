@@ -18,6 +18,7 @@ from sqlalchemy import URL, Connection, event, exc
 
 from penchant.errors import InvalidInput, Unavailable
 from penchant.store.direct import Direct
+from penchant.store.known_ids import KnownIds
 from penchant.store.transaction import Transaction
 
 LOCK_SECONDS = 60
@@ -42,6 +43,9 @@ class Database:
             json_deserializer=orjson.loads,
         )
         event.listen(self.engine, "connect", _tune_embedded if self.file else _tune_server)
+        self._known_ids = KnownIds()
+        # A database that went back in time, as after a failover, cut every connection on its way.
+        event.listen(self.engine, "connect", lambda *_: self._known_ids.forget())
         self._driver: Any = self.engine.dialect.loaded_dbapi
         self._idle_cursors: deque[Any] = deque()
 
@@ -84,7 +88,7 @@ class Database:
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[Transaction]:
         with self.locked(durable=durable) as connection:
-            transaction = Transaction(connection)
+            transaction = Transaction(connection, self._known_ids)
             yield transaction
             transaction.record()
 

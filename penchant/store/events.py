@@ -7,24 +7,15 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, true
 
 from penchant.activity import Baskets
-from penchant.arrays import Longs
+from penchant.arrays import Ints, Longs
 from penchant.errors import InvalidRow, quoted
-from penchant.events import NewEvents, key_of_id
-from penchant.feedback import IdColumn
+from penchant.events import NO_KEY, NewEvents, key_of
 from penchant.store import bulk, ids, lookups, overrides, settings
 from penchant.store.database import Database
 from penchant.store.ratings import Outcome
 from penchant.store.tables import events, items, users
 from penchant.store.transaction import Transaction
 from penchant.times import DAY
-
-_INSERT = """
-    INSERT INTO events (
-        user_id, item_id, key, value, time, arrival,
-        type, event_id, session, context, recommendation
-    ) {rows}
-    ON CONFLICT DO NOTHING
-"""
 
 
 class Which(NamedTuple):
@@ -38,8 +29,9 @@ class Which(NamedTuple):
 
 def save(transaction: Transaction, new: NewEvents) -> Outcome:
     current = settings.read(transaction.connection)
-    for index, name in enumerate(new.types):
+    for code, name in enumerate(new.types.distinct):
         if name not in current.event_weights:
+            index = int(np.argmax(new.types.codes == code))
             raise InvalidRow(index, "type", f"{quoted(name)} {current.unknown_event_type}")
     arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
     return apply(transaction, new, arrivals, ids.Mentions())
@@ -49,19 +41,36 @@ def apply(
     transaction: Transaction, new: NewEvents, arrivals: Longs, mentions: ids.Mentions
 ) -> Outcome:
     """Write events that are known to be valid."""
-    item_ids, given = mentions.resolve(transaction, items, IdColumn.of(new.items)), len(new)
-    if len(live := np.flatnonzero(item_ids != ids.UNKNOWN)) < given:
-        new, item_ids, arrivals = new.at(live.tolist()), item_ids[live], arrivals[live]
-    user_ids = mentions.resolve(transaction, users, IdColumn.of(new.users))
-    keyed = zip(new.keys, arrivals.tolist(), strict=True)
-    keys = np.array([-arrival if key is None else key for key, arrival in keyed], np.int64)
-    numbers = keys, np.array(new.values, np.float64), np.array(new.times, np.int64), arrivals
-    texts = new.types, new.ids, new.sessions, new.contexts, new.recommendations
-    columns = [user_ids, item_ids, *numbers, *texts]
-    if stored := bulk.insert_columns(transaction.connection, _INSERT, columns):
+    item_ids, last_user = mentions.resolve(transaction, items, new.items), transaction.counters.user
+    live = np.flatnonzero(item_ids != ids.UNKNOWN)
+    user_ids = mentions.resolve(transaction, users, new.users.at(live))
+    keys = np.where(new.keys == NO_KEY, -arrivals, new.keys)
+    order = _first_of_each(user_ids, item_ids[live], new.types.codes[live], keys[live])
+    rows, user_ids = live[order], user_ids[order]
+    kept = new.at(rows)
+    columns = {
+        "user_id": user_ids,
+        "item_id": item_ids[rows],
+        "type": kept.types.spelled_out(),
+        "key": keys[rows],
+        "value": kept.values,
+        "time": kept.times,
+        "arrival": arrivals[rows],
+        **kept.texts,
+    }
+    may_be_stored = (user_ids <= last_user) & (kept.keys != NO_KEY)
+    if stored := bulk.merge(transaction.connection, events, columns, may_be_stored, "DO NOTHING"):
         transaction.counters.data_changes += stored
         transaction.change.users.update(np.unique(user_ids).tolist())
-    return Outcome(stored, len(new) - stored, given - len(new))
+    return Outcome(stored, len(live) - stored, len(new) - len(live))
+
+
+def _first_of_each(*key: Ints | Longs) -> Longs:
+    """In order of the key."""
+    order = np.lexsort(key[::-1])
+    is_first = np.ones(len(order), np.bool_)
+    is_first[1:] = np.any([np.diff(column[order]) for column in key], axis=0)
+    return order[is_first]
 
 
 def remove(transaction: Transaction, which: Which) -> None:
@@ -96,7 +105,7 @@ def _matching(which: Which) -> list[ColumnElement[bool]]:
     if which.type is not None:
         conditions.append(events.c.type == which.type)
     if which.id is not None:
-        conditions.append(events.c.key == key_of_id(which.id))
+        conditions.append(events.c.key == key_of(which.id))
     return conditions
 
 

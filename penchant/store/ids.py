@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from itertools import repeat
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, select
@@ -96,15 +97,21 @@ class Mentions:
             known = np.full(len(column.distinct), _UNASKED, np.int32)
             self._known[table] = column.distinct, transaction.counters.id_epoch, known
         if len(codes := np.unique(column.codes[known[column.codes] == _UNASKED])):
-            asked = [column.distinct[code] for code in codes.tolist()]
-            found = _find_or_create(transaction, table, asked)
-            known[codes] = [found[each] for each in asked]
+            asked = list(map(column.distinct.__getitem__, codes.tolist()))
+            known[codes] = _numbers(transaction, table, asked)
         return known.take(column.codes)
 
 
-def _find_or_create(transaction: Transaction, table: Table, names: list[str]) -> dict[str, int]:
-    found = find(transaction.connection, table, names)
-    if len(found) < len(names) and table is tables.items:
-        missing = [each for each in names if each not in found]
-        found |= dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN)
-    return found | create(transaction, table, [each for each in names if each not in found])
+def _numbers(transaction: Transaction, table: Table, names: list[str]) -> Ints:
+    known, last_committed = transaction.known_ids(table)
+    numbers = np.fromiter(map(known.get, names, repeat(_UNASKED)), np.int32, len(names))
+    if len(places := np.flatnonzero(numbers == _UNASKED)):
+        asked = [names[place] for place in places.tolist()]
+        found = find(transaction.connection, table, asked)
+        known.update(each for each in found.items() if each[1] <= last_committed)
+        missing = [each for each in asked if each not in found]
+        if table is tables.items:
+            found |= dict.fromkeys(deleted_among(transaction.connection, missing), UNKNOWN)
+        found |= create(transaction, table, [each for each in missing if each not in found])
+        numbers[places] = [found[each] for each in asked]
+    return numbers

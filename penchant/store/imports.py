@@ -33,6 +33,7 @@ _ABANDONED_AFTER_SECONDS = 1.5
 _RATING_ROW = np.dtype(
     [("user", "<i4"), ("item", "<i4"), ("rating", "<f8"), ("time", "<i8"), ("place", "<u4")]
 )
+_EVENT_ROW = np.dtype("<i4,<i4,<i4,<i8,<f8,<i8,<i8")
 _UNCOMMITTED = import_chunks.c.import_id.not_in(select(imports.c.id))
 
 
@@ -106,8 +107,20 @@ def _read_names(connection: Connection, import_id: str, kind: ChunkKind) -> list
     return [name for payload in found for name in orjson.loads(payload)]
 
 
-def events_chunk(new: NewEvents, places_in_file: list[int]) -> Chunk:
-    return Chunk(ChunkKind.EVENTS, orjson.dumps([new, places_in_file]))
+def events_chunk(new: NewEvents, places_in_file: Longs) -> Chunk:
+    named = new.users, new.items, new.types
+    codes: list[Any] = [each.codes for each in named]
+    rows = np.rec.fromarrays([*codes, new.keys, new.values, new.times, places_in_file], _EVENT_ROW)
+    texts = orjson.dumps([[each.distinct for each in named], new.texts])
+    return Chunk(ChunkKind.EVENTS, texts + b"\n" + rows.tobytes())
+
+
+def _read_events(payload: bytes) -> tuple[NewEvents, Longs]:
+    line, _, packed = payload.partition(b"\n")
+    (names, texts), rows = orjson.loads(line), np.frombuffer(packed, _EVENT_ROW)
+    *codes, keys, values, moments, places = (rows[f"f{place}"].copy() for place in range(7))
+    users, items, types = map(IdColumn, names, codes)
+    return NewEvents(users, items, types, keys, values, moments, texts), places
 
 
 def descriptions_chunk(kind: ChunkKind, descriptions: list[Description]) -> Chunk:
@@ -221,11 +234,10 @@ def _apply_events(
     overrides: Overrides,
     mentions: ids.Mentions,
 ) -> None:
-    columns, places = orjson.loads(payload)
-    new, arrivals = NewEvents(**columns), first_arrival + np.array(places, np.int64)
+    new, places = _read_events(payload)
     if len(standing := overrides.standing_events(new)) < len(new):
-        new, arrivals = new.at(standing), arrivals[standing]
-    events.apply(transaction, new, arrivals, mentions)
+        new, places = new.at(standing), places[standing]
+    events.apply(transaction, new, first_arrival + places, mentions)
 
 
 def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overrides) -> None:

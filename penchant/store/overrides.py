@@ -69,18 +69,19 @@ class Overrides:
         ]
         return np.flatnonzero(np.logical_not(is_deleted))
 
-    def standing_events(self, new: NewEvents) -> list[int]:
+    def standing_events(self, new: NewEvents) -> Longs:
         if not self._notes:
-            return list(range(len(new)))
-        rows = enumerate(zip(new.users, new.items, new.types, new.ids, strict=True))
-        return [
-            row
-            for row, (user, item, kind, event_id) in rows
-            if not self._is_erased(user, item)
+            return np.arange(len(new))
+        users, items, types = (each.spelled_out() for each in (new.users, new.items, new.types))
+        event_ids = new.texts.get("event_id", [None] * len(new))
+        stands = [
+            not self._is_erased(user, item)
             and self._notes.isdisjoint(
                 ("undone", user, item, *own) for own in product((kind, ""), (event_id or "", ""))
             )
+            for user, item, kind, event_id in zip(users, items, types, event_ids, strict=True)
         ]
+        return np.flatnonzero(stands)
 
     def _is_erased(self, user: str, item: str) -> bool:
         return not self._notes.isdisjoint([("erased", "users", user), ("erased", "items", item)])

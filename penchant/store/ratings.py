@@ -1,7 +1,7 @@
 """Ratings: one for each pair of a user and an item, the latest."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, delete, select, true, tuple_
@@ -13,11 +13,9 @@ from penchant.store import bulk, ids, overrides, settings
 from penchant.store.tables import items, ratings, users
 from penchant.store.transaction import Transaction
 
-WORTH_COPYING = 300  # rows; PostgreSQL copies new ones three times as fast as it upserts them
 # An identical rating leaves the row alone, so that importing twice changes nothing.
-_UPSERT = """
-    INSERT INTO ratings (user_id, item_id, rating, time, arrival{more}) {{rows}}
-    ON CONFLICT (user_id, item_id) DO UPDATE
+_IF_LATER = """
+    DO UPDATE
     SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival,
         recommendation = excluded.recommendation
     WHERE excluded.time > ratings.time OR (
@@ -69,26 +67,20 @@ def apply(
     user_ids = mentions.resolve(transaction, users, new.users.at(live))
     standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
     rows = live[standing]
-    columns: list[Any] = [user_ids[standing]]
-    columns += [column[rows] for column in (item_ids, new.values, new.times, arrivals)]
+    columns: bulk.Columns = {
+        "user_id": user_ids[standing],
+        "item_id": item_ids[rows],
+        "rating": new.values[rows],
+        "time": new.times[rows],
+        "arrival": arrivals[rows],
+    }
     if any(recommendations):
-        columns.append([recommendations[row] for row in rows.tolist()])
-    if changed := _write(transaction.connection, columns, last_user):
+        columns["recommendation"] = [recommendations[row] for row in rows.tolist()]
+    may_be_stored = user_ids[standing] <= last_user
+    if changed := bulk.merge(transaction.connection, ratings, columns, may_be_stored, _IF_LATER):
         transaction.counters.data_changes += changed
         transaction.change.users.update(np.unique(user_ids).tolist())
     return Outcome(len(standing), len(live) - len(standing), len(new) - len(live))
-
-
-def _write(connection: Connection, columns: list[Any], last_user: int) -> int:
-    """Returns how many rows changed. Users after `last_user` have no ratings yet."""
-    more, copied = ", recommendation" * isinstance(columns[-1], list), 0
-    if connection.dialect.name != "sqlite" and len(columns[0]) >= WORTH_COPYING and not more:
-        is_stored = columns[0] <= last_user
-        keys = [column[is_stored] for column in columns[:2]]
-        is_stored[np.flatnonzero(is_stored)] = bulk.are_stored(connection, ratings, keys)
-        bulk.copy_columns(connection, ratings, [column[~is_stored] for column in columns])
-        copied, columns = int(np.sum(~is_stored)), [column[is_stored] for column in columns]
-    return copied + bulk.insert_columns(connection, _UPSERT.format(more=more), columns)
 
 
 def remove(transaction: Transaction, *, user: str | None = None, item: str | None = None) -> None:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import orjson
-from sqlalchemy import Connection, Result
+from sqlalchemy import Connection, Result, Table
 from sqlalchemy.sql import Executable
 
 from penchant import times
 from penchant.store import tables
 from penchant.store.direct import Direct
+from penchant.store.known_ids import KnownIds
 
 KEPT_CHANGES = 10_000
 _TRIM_EVERY = 100
@@ -66,14 +67,22 @@ class Change:
 
 
 class Transaction:
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, known_ids: KnownIds) -> None:
+        self.connection, self._known_ids = connection, known_ids
         self.counters = Counters.read(connection)
         self.change = Change()
         self._counters_before = replace(self.counters)
 
     def execute(self, statement: Executable, parameters: Any = None) -> Result[Any]:
         return self.connection.execute(statement, parameters)
+
+    def known_ids(self, table: Table) -> tuple[dict[str, int], int]:
+        """Those from earlier writes, and the last that is committed and so may join them."""
+        before = self._counters_before
+        if self.counters.id_epoch != before.id_epoch:
+            return {}, 0
+        last = before.item if table is tables.items else before.user
+        return self._known_ids.of(table.name, before.id_epoch), last
 
     def record(self) -> None:
         direct = Direct(self.connection)

@@ -15,7 +15,7 @@ from app.routes.ratings import NewRating, saving_ratings
 from app.shedding import Shedding
 from penchant import limits
 from penchant.errors import InvalidRow
-from penchant.store import ratings
+from penchant.store import bulk
 from penchant.store.ratings import Outcome
 from tests.support.in_process import two_camps
 
@@ -70,10 +70,38 @@ def row(user=7, item="i", rating=3, timestamp=10**9, **more):
 )
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_the_shortcut_for_writes_and_the_route_agree(api, other):
+    check_both_ways(api, "ratings", [row(), other], [other, other], [other])
+
+
+def event(**more):
+    return {"user": 7, "item": "i", "type": "view"} | more
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        *(event(item=each) for each in (8, "", "x" * 257, "a\0", None)),
+        *(event(type=each) for each in ("like", "VIEW", "odd", "a b", "", 1)),
+        *(event(value=each) for each in (2, -0.5, 1e30, None, "2")),
+        *(event(**{name: each}) for name in ("id", "session") for each in ("a", 1, "", None)),
+        event(recommendation="list", timestamp=10**9),
+        event(context={"device": "phone"}),
+        event(colour="red"),
+        {"session": "visit", "item": "i", "type": "view"},
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_shortcut_for_events_and_the_route_agree(api, other):
+    check_both_ways(api, "events", [event(), other], [other, other])
+
+
+def check_both_ways(api, kind, *batches):
     def outcome(body):
         """A body of no stated length goes the long way."""
-        answer = api.post("/ratings", content=body)
-        stored = api.ok("GET", "/ratings")["ratings"]
+        answer = api.post(f"/{kind}", content=body)
+        stored = api.ok("GET", f"/{kind}")[kind]
+        api.delete("/users/guest:visit")
         api.delete("/users/7")
         return (
             answer.status_code,
@@ -81,14 +109,14 @@ def test_the_shortcut_for_writes_and_the_route_agree(api, other):
             sorted(str(each | {"timestamp": each["timestamp"][:4]}) for each in stored),
         )
 
-    for rows in ([row(), other], [other]):
+    for rows in batches:
         body = httpx2.Request("POST", "/", json=rows).read()
         assert outcome(body) == outcome(iter([body]))
 
 
 def test_large_batches_keep_the_rules_of_small_ones(api):
     """On PostgreSQL their new rows are copied in."""
-    count = 2 * ratings.WORTH_COPYING
+    count = 2 * bulk.WORTH_COPYING
     api.ok("POST", "/ratings", [row(n % 9, n, 1, 10**9 + n % 3) for n in range(count)])
     later = [row(n % 9, n, 2, 10**9 + 1) for n in range(2 * count)] + [row("new", 0, 2)]
     assert api.ok("POST", "/ratings", later) == {"accepted": 2 * count + 1}
@@ -96,6 +124,41 @@ def test_large_batches_keep_the_rules_of_small_ones(api):
         (str(n % 9), str(n)): 1 if n < count and n % 3 == 2 else 2 for n in range(2 * count)
     }
     assert api.stored() == expected | {("new", "0"): 2}
+
+
+def test_large_batches_of_events_are_stored_once_and_whole(api):
+    def rows(count):
+        texts = [{}, {"session": "é" * 9}, {"context": {"a": "\\n\t"}}, {"recommendation": "r"}]
+        return [event(user=n % 9, item=n % 5, id=f"e{n}", **texts[n % 4]) for n in range(count)]
+
+    count = 2 * bulk.WORTH_COPYING
+    assert api.ok("POST", "/events", rows(count) + rows(3)) == {"accepted": count, "duplicates": 3}
+    again = api.ok("POST", "/events", [*rows(2 * count), event(), event()])
+    assert again == {"accepted": count + 2, "duplicates": count}
+    stored = {each["id"]: each for each in api.ok("GET", "/events?limit=9999")["events"]}
+    for sent in rows(2 * count):
+        for name in ("session", "context", "recommendation"):
+            assert stored[sent["id"]][name] == sent.get(name)
+
+
+def test_remembered_ids_do_not_outlive_their_users(api, database):
+    """Another process deletes one, a write is taken back, and the database goes back in time."""
+
+    def rate(user, item):
+        assert together(database, rating(user, item, 3)) == [Outcome(1)]
+
+    for item in "ab":
+        rate("gone", item)
+    api.ok("DELETE", "/users/gone")
+    together(database, *[rating("undone", "a", 3), NewEvent(user="undone", item="a", type="odd")])
+    for user in ("gone", "late", "late"):
+        rate(user, "c")
+    with database.locked() as connection:
+        connection.exec_driver_sql("UPDATE users SET external_id = 'other' WHERE id = 4")
+    database.engine.dispose()
+    rate("late", "d")
+    expected = [("undone", "a"), ("gone", "c"), ("other", "c"), ("late", "d")]
+    assert list(api.stored()) == expected
 
 
 async def call(app, method="GET", path="/", receive=None):

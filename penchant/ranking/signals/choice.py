@@ -120,7 +120,9 @@ class Choice(Signal):
         unmet = _typical_unmet(
             interests.starts, rows, is_known, self.vectors, self.shares, self.typical
         )
-        levels = (np.vecdot(queries, unmet.repeat(2, 0)) + PROMISING * spreads).reshape(-1, 2).tolist()
+        levels = (
+            (np.vecdot(queries, unmet.repeat(2, 0)) + PROMISING * spreads).reshape(-1, 2).tolist()
+        )
         return [
             Leaning(own.copy(), levels[user], aversions[user].copy()) if counts[user] else None
             for user, own in enumerate(queries.reshape(-1, 2, WIDTH))
