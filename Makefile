@@ -21,7 +21,7 @@ lint: $(UV)
 	$(RUN) lint-imports --no-logo
 
 bench: $(UV) ## Needs DATA=folder; see docs/benchmarks.md
-	$(RUN) --group bench python -m benchmarks $(DATA) $(if $(ONLY),--only $(ONLY))
+	$(RUN) --group bench python -m benchmarks $(DATA) $(if $(ONLY),--only $(ONLY)) $(if $(REPEATS),--repeats $(REPEATS))
 
 up: .env ## PostgreSQL, Redis, API and worker in containers
 	docker compose up --build --detach --wait api worker
