@@ -17,6 +17,7 @@ from penchant.ranking.selection import select
 from penchant.registry import parts
 from penchant.settings import Settings
 from penchant.training import breadth, timeline
+from tests.support import public_data
 from tests.support.shops import GENRE_ATTRIBUTES, SERIES, START, retrain
 
 CORPUS = Corpus(SERIES, {user: {"town": f"t{user % 4}"} for user in range(300)}, GENRE_ATTRIBUTES)
@@ -109,20 +110,21 @@ def test_signals_nominate_as_many_as_it_takes_to_find_the_best_of_all_items(tria
     assert agreement(narrow, moments[1::2]) < 0.9 < 0.99 < agreement(wider, moments[1::2])
 
 
-def test_one_fan_does_not_put_a_new_item_first_for_those_who_have_met_every_hit():
-    random, hits, rare, user_count = np.random.default_rng(0), 30, 1000, 600
-    has_met = random.random((user_count, hits + rare)) < [0.9] * hits + [0.003] * rare
-    users, items = np.array(np.nonzero(has_met), np.int32) + 1
-    known = Ratings(users, items, np.full(len(users), 5.0), np.full(len(users), times.UNTIMED))
-    recommender = retrain(Log.of_ratings(known)).recommender
+def test_one_fan_does_not_put_a_new_item_first_for_those_who_have_met_most_hits(data):
+    """Most of FilmTrust's users have."""
+    frame = public_data.ratings(data, "filmtrust").unique(["user", "item"], maintain_order=True)
+    users, items = (np.array(frame[each].rank("dense"), np.int32) for each in ("user", "item"))
+    known = Ratings(users, items, np.array(frame["rating"]), np.full(len(users), times.UNTIMED))
+    settings = Settings(scale=public_data.SOURCES["filmtrust"].scale)
+    recommender = retrain(Log.of_ratings(known), scale=settings.scale).recommender
     # A stranger likes the new item, and then everyone comes back.
-    new, visitors = hits + rare + 1, np.arange(user_count + 1, 0, -1, np.int32)
-    met = np.array([new] + [1] * user_count, np.int32)
-    later = Ratings(visitors, met, np.full(len(met), 5.0), START + np.arange(len(met)))
+    new, visitors = items.max() + 1, np.arange(users.max() + 1, 0, -1, np.int32)
+    met = np.array([new] + [1] * users.max(), np.int32)
+    later = Ratings(visitors, met, np.full(len(met), 4.0), START + np.arange(len(met)))
     log = Log.of_ratings(Ratings.joined([known, later]))
-    replay = Replay(Corpus(log), Settings(), recommender.meaning(Settings()))
+    replay = Replay(Corpus(log), settings, recommender.meaning(settings))
     stops = replay.stops(recommender, np.arange(len(known) + 1, len(log)))
-    assert np.mean([new in recommender.top(*stop[1:], 3).items for stop in stops]) < 0.02
+    assert np.mean([recommender.top(*stop[1:], 10).items[0] == new for stop in stops]) < 0.03
 
 
 @pytest.mark.parametrize("name", ["choice", "neighbours", "kindred", "attributes", "liking"])

@@ -30,8 +30,8 @@ FEWEST_PASSES, MOST_PASSES = 1, 6
 AMPLE_USES = 100  # of an item, on average; with fewer, more is dropped out
 LEAST_DROPOUT, MOST_DROPOUT = 0.12, 0.55
 IMAGINED_USES = 0.3  # An item that nobody liked still has to serve as a rival.
-PROMISING = 1.5  # standard deviations above an average choice among what the user has not met
-UNPROVEN = -4.3  # the score of an item that it does not know
+PROMISING = 1.5  # standard deviations above an average choice
+MOST_HITS = 0.3  # of all choices
 REFIT = 0.4  # of the passes
 LITTLE_NEWS, OBSCURE = 0.05, 0.25  # shares of the likings, and of the items
 FIRST_SQUARES = 0.01
@@ -56,7 +56,7 @@ class Choice(Signal):
     FEATURES = (
         Feature("next", 0.7, least=0),
         Feature("aversion", -8, most=-8),
-        Feature("unknown item", 0),
+        Feature("unknown item", -3),
     )
     NOMINEES = 80
 
@@ -116,13 +116,9 @@ class Choice(Signal):
         aversions, counts = _aversions(
             interests.starts, rows, strengths, self.vectors, self.typical, self.inverse_lengths
         )
-        spreads = np.sqrt(np.abs(np.vecdot(queries @ self.covariance, queries)))
-        unmet = _typical_unmet(
-            interests.starts, rows, is_known, self.vectors, self.shares, self.typical
-        )
-        levels = (
-            (np.vecdot(queries, unmet.repeat(2, 0)) + PROMISING * spreads).reshape(-1, 2).tolist()
-        )
+        of_all = queries @ self.typical, np.vecdot(queries @ self.covariance, queries)
+        met = interests.starts, rows, self.shares[rows] * is_known
+        levels = _levels(queries, *of_all, *met, self.vectors).reshape(-1, 2).tolist()
         return [
             Leaning(own.copy(), levels[user], aversions[user].copy()) if counts[user] else None
             for user, own in enumerate(queries.reshape(-1, 2, WIDTH))
@@ -216,22 +212,30 @@ def _portray(rows: Ints, vectors: Floats, typical: Floats, inverse: Floats, out:
 
 
 @kernel
-def _typical_unmet(
-    starts: Longs, rows: Ints, is_known: Flags, vectors: Floats, shares: Floats, typical: Floats
+def _levels(
+    queries: Floats,
+    means: Floats,
+    variances: Floats,
+    starts: Longs,
+    rows: Ints,
+    shares: Floats,
+    vectors: Floats,
 ) -> Floats:
-    """For each user, an average choice among the rest. It sinks as they use up the hits."""
-    unmet = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
-    for user in range(len(unmet)):
-        left = np.float32(1)
-        for k in range(starts[user], starts[user + 1]):
-            row = np.uint32(rows[k])
-            share = shares[row] * np.float32(is_known[k])
-            left -= share
-            for f in range(vectors.shape[1]):
-                unmet[user, f] += share * (typical[f] - vectors[row, f])
-        for f in range(vectors.shape[1]):
-            unmet[user, f] = typical[f] + unmet[user, f] / max(left, np.float32(1e-3))
-    return unmet
+    """A promising score among all items; or among the rest, for a user who has met most hits."""
+    levels = np.empty(len(queries), np.float32)
+    for q in range(len(queries)):
+        first, last = starts[q // 2], starts[q // 2 + 1]
+        scores = np.empty(last - first, np.float32)
+        dots(vectors, rows[first:last], queries[q], scores)
+        left, shift, square = 1.0, 0.0, float(variances[q])
+        for k in range(len(scores)):
+            share, apart = shares[first + k], scores[k] - means[q]
+            left, shift, square = left - share, shift - share * apart, square - share * apart**2
+        shift, square = shift / max(left, 1e-3), square / max(left, 1e-3)
+        of_all = PROMISING * np.sqrt(abs(variances[q]))
+        of_rest = shift + PROMISING * np.sqrt(max(square - shift**2, 0.0))
+        levels[q] = means[q] + of_all + min((1 - left) / MOST_HITS, 1) ** 2 * (of_rest - of_all)
+    return levels
 
 
 @kernel
@@ -277,4 +281,4 @@ def _score(
             out[0, k] -= level
             out[1, k] = max(out[1, k] - usual_aversion, 0) * inverse_lengths[row]
         else:
-            out[0, k], out[1, k], out[2, k] = UNPROVEN, 0, 1
+            out[0, k], out[1, k], out[2, k] = 0, 0, 1
