@@ -99,7 +99,9 @@ class Accepted(BaseModel):
         default=0,
         description="Ratings that this write overrode, or events that were stored already.",
     )
-    dropped: int = Field(default=0, description="Rows about deleted items, or merges of nobody.")
+    dropped: int = Field(
+        default=0, description="Rows about deleted items or erased users, or merges of nobody."
+    )
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Accepted":

@@ -1,7 +1,6 @@
 """What every request goes through first: freshness, its key, and the limits on its size."""
 
 import json
-import time
 from collections.abc import Callable, Coroutine
 from typing import Any, get_origin
 from urllib.parse import unquote_to_bytes
@@ -11,7 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from app import metrics, problems
+from app import observing, problems
 from app.live.access import Caller
 from app.live.service import Service
 from penchant import limits
@@ -59,6 +58,13 @@ class Call(Request):
         except ValueError as error:
             raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
 
+    def refuse_other_sites(self) -> None:
+        """Browsers say where a request comes from; over plain HTTP, only by its origin."""
+        site, origin = self.headers.get("sec-fetch-site"), self.headers.get("origin")
+        is_own_origin = not origin or origin.partition("://")[2] == self.headers.get("host")
+        if not (site == "same-origin" if site else is_own_origin):
+            raise HTTPException(403, "Only the dashboard's own pages may make this request.")
+
     def _refuse_over_limit(self, size: int) -> None:
         if self.caller.token and size > limits.TOKEN_BODY_BYTES:
             raise HTTPException(
@@ -68,9 +74,17 @@ class Call(Request):
             raise HTTPException(413, f"A body may have {limits.BODY_BYTES // 2**20} MB at most.")
 
 
-def needs(role: Role | None, *, tokens: bool = False) -> dict[str, Any]:
-    """A route's `openapi_extra`. The guard enforces exactly what the documentation says."""
-    return {"x-role": role or "none", "x-tokens": tokens, "security": [{"key": []}] if role else []}
+def needs(role: Role | None, *, tokens: bool = False, in_outage: bool = False) -> dict[str, Any]:
+    """A route's `openapi_extra`. The guard enforces exactly what the documentation says.
+
+    With `in_outage`, the keys last seen stand while the database is down.
+    """
+    needed: dict[str, Any] = {
+        "x-role": role or "none",
+        "x-tokens": tokens,
+        "security": [{"key": []}] if role else [],
+    }
+    return needed | ({"x-in-outage": True} if in_outage else {})
 
 
 def parameters_of(query: type[BaseModel]) -> dict[str, bool]:
@@ -86,34 +100,21 @@ def new_router(tag: str) -> APIRouter:
 class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         handler = super().get_route_handler()
-        declared = (self.openapi_extra or {})["x-role"]
-        role = None if declared == "none" else Role(declared)
-        takes_tokens, parameters = (self.openapi_extra or {})["x-tokens"], self._parameters()
-        method, route, takes_body = (
-            "".join(self.methods or ()),
-            self.path_format,
-            self.body_field is not None,
-        )
+        needed, parameters = self.openapi_extra or {}, self._parameters()
 
         async def guarded(request: Request) -> Response:
-            started = time.perf_counter()
-            if takes_body:  # Bodies are JSON whatever they claim; `curl -d` says "form".
+            request.scope[observing.ROUTE] = self.path_format
+            if self.body_field:  # Bodies are JSON whatever they claim; `curl -d` says "form".
                 headers = request.scope["headers"]
                 request.scope["headers"] = [each for each in headers if each[0] != b"content-type"]
-            call, status = Call(request.scope, request.receive), 500
+            call = Call(request.scope, request.receive)
             try:
-                try:
-                    if role:
-                        await _authorize(call, role, takes_tokens=takes_tokens)
-                    _check_address(call, parameters)
-                    response = await handler(call)
-                except problems.EXPECTED as error:
-                    response = problems.respond(error)
-                status = response.status_code
-                return response
-            finally:
-                seconds = time.perf_counter() - started
-                metrics.request_seconds(method, route, status).observe(seconds)
+                if needed["x-role"] != "none":
+                    await _authorize(call, needed)
+                _check_address(call, parameters)
+                return await handler(call)
+            except problems.EXPECTED as error:
+                return problems.respond(error)
 
         return guarded
 
@@ -124,12 +125,17 @@ class GuardedRoute(APIRoute):
         return {each.alias: False for each in self.dependant.query_params}
 
 
-async def _authorize(call: Call, role: Role, *, takes_tokens: bool) -> None:
-    call.caller = await call.service.caller(call.headers.get("authorization", ""))
+async def _authorize(call: Call, needed: dict[str, Any]) -> None:
+    authorization, role = call.headers.get("authorization", ""), Role(needed["x-role"])
+    call.caller = await call.service.caller(authorization, in_outage="x-in-outage" in needed)
     call.service.access.charge(call.caller)
-    if call.caller.token and not takes_tokens:
+    if call.caller.token and not needed["x-tokens"]:
         raise HTTPException(403, "This needs a key; a token is for its user's lists and feedback.")
+    if call.caller.is_session:
+        call.refuse_other_sites()
     call.caller.require(role)
+    if role is Role.ADMIN:
+        call.scope[observing.IS_ADMINS] = True
 
 
 def _check_address(call: Call, parameters: dict[str, bool]) -> None:

@@ -7,16 +7,19 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from app import problems
+from app import dashboard, problems
 from app.live.service import Service
+from app.observing import Observing
 from app.routes import (
     entities,
     events,
+    imports,
+    keys,
     lists,
     operating,
+    people,
     predictions,
     ratings,
     scenarios,
@@ -37,7 +40,10 @@ once it is durable.
 """
 
 
-_ROUTES = lists, predictions, ratings, events, entities, sign_in, scenarios, training, operating
+_ROUTES = (
+    *(lists, predictions, ratings, events, entities, sign_in, scenarios),
+    *(people, imports, training, keys, operating),
+)
 
 
 def create_app(config: Config) -> FastAPI:
@@ -65,7 +71,7 @@ def create_app(config: Config) -> FastAPI:
     )
     for module in _ROUTES:
         app.include_router(module.router)
-    app.add_route("/", lambda _request: RedirectResponse("docs"), include_in_schema=False)
+    dashboard.install(app)
     problems.install(app)
     app.add_middleware(Shortcuts)
     app.add_middleware(Shedding)
@@ -76,8 +82,9 @@ def create_app(config: Config) -> FastAPI:
             allow_origins=origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", "X-Request-ID"],
             max_age=7200,
         )
+    app.add_middleware(Observing, logs_all=config.log_requests == "all")
     app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app

@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from penchant.errors import Conflict, InvalidInput, InvalidRow, NotFound, Unavailable
+from penchant.errors import Conflict, DiskFull, InvalidInput, InvalidRow, NotFound, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {InvalidInput: 422, NotFound: 404, Conflict: 409}
@@ -45,7 +45,7 @@ def install(app: FastAPI) -> None:
     async def handle(_request: Request, error: Exception) -> Response:
         return respond(error)
 
-    for kind in (*EXPECTED, Exception):
+    for kind in EXPECTED:
         app.add_exception_handler(kind, handle)
 
 
@@ -56,7 +56,8 @@ def respond(error: Exception) -> Response:
         return _document(422, "; ".join(map(_describe, error.errors()[:_MOST_NAMED])))
     if isinstance(error, Unavailable):
         _log_outage(error)  # Where the database lives is no business of a caller's.
-        return _document(503, "The database is unavailable; try again.", {"Retry-After": "1"})
+        problem = "'s disk is full" if isinstance(error, DiskFull) else " is unavailable"
+        return _document(503, f"The database{problem}; try again.", {"Retry-After": "1"})
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return _document(status, str(error))

@@ -10,6 +10,7 @@ from app import metrics, problems
 from penchant import limits
 
 _ALWAYS_ANSWERED = {"/health", "/ready", "/metrics"}
+_STREAMED = "/imports"  # Its body passes through memory a piece at a time.
 _BUSY = HTTPException(503, "The service is overloaded; try again.", {"Retry-After": "1"})
 
 
@@ -26,9 +27,8 @@ class Shedding:
         else:
             self._at_work += 1
             try:
-                await (self._app if scope["method"] == "GET" else self._with_body)(
-                    scope, receive, send
-                )
+                is_held = scope["method"] != "GET" and scope["path"] != _STREAMED
+                await (self._with_body if is_held else self._app)(scope, receive, send)
             finally:
                 # Most requests run to their end without a pause, while the rest wait in the event
                 # loop's queue. So each counts until all that were queued with it have had a turn.

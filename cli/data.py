@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from cli import output
 from cli.output import JsonFlag
-from penchant.errors import InvalidInput, quoted
-from penchant.files.options import Dates, Decimal, Kind, Options, Zero
+from penchant.errors import InvalidInput
+from penchant.files.options import Dates, Decimal, Kind, Options, Zero, pairs
 
 
 def import_file(
@@ -53,8 +53,8 @@ def import_file(
     """
     options = Options(
         kind=kind,
-        columns=_pairs("--columns", columns),
-        types=_pairs("--types", types),
+        columns=pairs("--columns", columns),
+        types=pairs("--types", types),
         type=event_type,
         scale=scale,
         zero=zero,
@@ -71,15 +71,6 @@ def import_file(
     from cli import importer
 
     importer.run(file, options, dry_run=dry_run, as_json=as_json)
-
-
-def _pairs(option: str, given: str) -> dict[str, str]:
-    pairs = [pair.partition("=") for pair in given.split(",") if given]
-    if not all(name.strip() and value.strip() for name, _, value in pairs):
-        raise InvalidInput(
-            f"{option} takes NAME=VALUE pairs joined by commas, not {quoted(given)}."
-        )
-    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def settings(

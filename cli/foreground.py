@@ -11,7 +11,7 @@ from penchant.errors import Conflict, UnusableModel
 from penchant.registry.registry import Registry
 from penchant.store import jobs, schema, versions
 from penchant.store.database import Database
-from worker import retrain
+from worker import retrain, running
 
 
 def train(
@@ -21,26 +21,30 @@ def train(
     with ExitStack() as stack:
         registry = stack.enter_context(closing(Registry(config, schema.installation(database))))
         report = stack.enter_context(output.progress())
-        claimed = _claim(database, report)
-
-        def cancel() -> None:  # Whoever stops it wants no worker to go on.
-            with stack, suppress(Conflict), database.writing() as transaction:
-                jobs.cancel(transaction, claimed.id)
-
-        work = partial(retrain.run, config, database, registry, claimed, report, wishes)
-        job = processes.stoppable(work, cancel, status=1)
+        while True:  # A scrub may stand ahead of it.
+            claimed = _claim(database, report)
+            work = partial(running.run, config, database, registry, claimed, report, wishes)
+            job = processes.stoppable(work, partial(_cancel, stack, database, claimed), status=1)
+            if job.kind == jobs.Kind.RETRAIN:
+                break
     if job.error:
         raise UnusableModel(job.error)
     with database.reading() as connection:
         return next((each for each in versions.kept(connection) if each.version == job.model), None)
 
 
+def _cancel(stack: ExitStack, database: Database, job: jobs.Job) -> None:
+    """Whoever stops it wants no worker to go on."""
+    with stack, suppress(Conflict), database.writing() as transaction:
+        jobs.cancel(transaction, job.id)
+
+
 def _claim(database: Database, report: Callable[[str, float], None]) -> jobs.Job:
     while True:
         with database.writing() as transaction:
-            if not jobs.unfinished(transaction.connection):
+            if not jobs.unfinished(transaction.connection, (jobs.Kind.RETRAIN,)):
                 jobs.request(transaction)
             if job := jobs.claim(transaction):
                 return job
-        report("waiting for a retrain that is running", 0)
+        report("waiting for a job that is running", 0)
         time.sleep(0.2)

@@ -6,7 +6,7 @@ import typer
 
 from cli import output
 from cli.output import JsonFlag
-from penchant import attributes, times
+from penchant import attributes, limits, times
 from penchant.errors import InvalidInput
 from penchant.roles import Role
 
@@ -30,7 +30,7 @@ def create(
     from penchant.store import keys
 
     try:
-        attributes.check_text(name, 100)
+        attributes.check_text(name, limits.KEY_NAME_LENGTH)
     except ValueError as error:
         raise InvalidInput(f"--name {error}.") from None
     secret = keys.new_secret()

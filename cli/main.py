@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import data, keys, learning, lists, running
+from cli import data, keys, learning, lists, operating, running
 from penchant.errors import PenchantError
 
 commands = typer.Typer(
@@ -29,6 +29,9 @@ commands.command()(lists.similar)
 commands.command()(data.settings)
 commands.command()(data.reset)
 commands.add_typer(keys.commands, name="keys")
+commands.command()(operating.status)
+commands.command()(operating.export)
+commands.command()(operating.restore)
 commands.command()(data.migrate)
 
 

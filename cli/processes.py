@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
+from cli import logs
 from cli.session import opened
 from penchant.config import Config
 from penchant.errors import PenchantError
@@ -28,8 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def set_up() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("alembic").setLevel(logging.WARNING)
+    logs.set_up(Config.from_environment())
     if parent := multiprocessing.parent_process():
 
         def stop_with_parent() -> None:

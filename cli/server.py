@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from cli import admin_key, processes
+from cli import admin_key, logs, processes
 from cli.output import note
 from cli.session import opened
 from penchant.config import Config
@@ -44,6 +44,7 @@ def run(
         key = admin_key.ensure(config, database)
     _print_example(listener, key, example_user)
 
+    logs.set_up(config)
     settings = uvicorn.Config(
         f"{__name__}:{create_app.__name__}",
         factory=True,
@@ -51,6 +52,7 @@ def run(
         backlog=BACKLOG,
         lifespan="on",
         access_log=False,
+        log_config=None,
         log_level="warning",
         proxy_headers=False,
         server_header=False,
@@ -82,7 +84,7 @@ def _print_example(listener: socket.socket, key: str | None, user: str) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    note(f"Serving on {address}, with the API's documentation at {address}/docs. Try:")
+    note(f"Serving the dashboard at {address}/ and the API's pages at {address}/docs. Try:")
     if key:
         print(f'curl -H "Authorization: Bearer {key}" {address}/recommend/{user}', flush=True)
     else:

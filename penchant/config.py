@@ -1,7 +1,7 @@
 """The environment variables. They are read once, at the edge, and passed down."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -19,6 +19,8 @@ class Config(BaseSettings):
     admin_key: SecretStr | None = None
     retrain_every: float = Field(default=3600, ge=0, allow_inf_nan=False)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    log_format: Literal["json", "text"] | None = None
+    log_requests: Literal["notable", "all"] = "notable"
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -29,6 +29,10 @@ class Unavailable(PenchantError):
     """The database cannot be used just now."""
 
 
+class DiskFull(Unavailable):
+    pass
+
+
 class UnusableModel(PenchantError):
     """A model is missing, damaged or too poor to serve."""
 

@@ -174,6 +174,13 @@ class Settings(TrainingSettings):
     token_rate: int = Field(
         default=300, ge=1, le=10**9, strict=True, description="A token's requests a minute."
     )
+    event_retention_days: int = Field(
+        default=0,
+        ge=0,
+        le=36_500,
+        strict=True,
+        description="Events older than this are deleted; 0 keeps them all.",
+    )
 
     @property
     def unknown_event_type(self) -> str:

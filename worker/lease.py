@@ -3,9 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable
-from typing import Self
+from typing import NamedTuple, Self
 
+from penchant.config import Config
 from penchant.errors import Unavailable
+from penchant.registry.registry import Registry
 from penchant.store import jobs
 from penchant.store.database import Database
 
@@ -51,3 +53,16 @@ class Lease:
                 self._lost = lost
             except Unavailable as error:
                 log.warning("Could not renew the lease on job %d. %s", self._job.id, error)
+
+
+class Task(NamedTuple):
+    """What the work of any job is given."""
+
+    config: Config
+    database: Database
+    registry: Registry
+    job: jobs.Job
+    lease: Lease
+
+    def report(self, stage: str, progress: float) -> None:
+        self.lease.report(stage, progress)

@@ -1,5 +1,6 @@
 """The worker's life: look after the store, queue what is due, run what is queued."""
 
+import itertools
 import logging
 import os
 import socket
@@ -7,17 +8,20 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from penchant.config import Config
 from penchant.errors import Unavailable
 from penchant.registry.registry import Registry
-from penchant.store import imports, jobs, versions, workers
+from penchant.store import imports, jobs, uploads, versions, workers
 from penchant.store.database import Database
 from penchant.store.transaction import Counters, shared_now
-from worker import retrain, schedule
+from worker import running, schedule
+from worker.retention import Retention
 
 POLL_SECONDS = 0.2
 CHORE_SECONDS = 1.0
+REDIS_PRUNED_EVERY = 60  # rounds of chores, as it takes a scan of all keys
 HEARTBEAT_SECONDS = 5.0
 LOST_AFTER_SECONDS = 3 * HEARTBEAT_SECONDS
 
@@ -29,25 +33,31 @@ class Worker:
         self._config, self._database, self._registry = config, database, registry
         self._name = socket.gethostname(), os.getpid()
         self._stopping = threading.Event()
-        self._job: jobs.Job | None = None  # the last one claimed
+        self._claimed: dict[jobs.Lane, jobs.Job | None] = {}  # the last of each lane
         self._model_held: int | None = None
+        self._rounds = itertools.count()
         self._missing: tuple[int, float] | None = None  # a version, and since when
 
     def run(self) -> None:
         """Until another thread calls `stop`."""
-        for chore, seconds in ((self._beat, HEARTBEAT_SECONDS), (self._replicate, CHORE_SECONDS)):
+        for chore, seconds in (
+            (self._beat, HEARTBEAT_SECONDS),
+            (self._replicate, CHORE_SECONDS),
+            (Retention(self._database).enforce, CHORE_SECONDS),
+            (self._work_on_files, POLL_SECONDS),
+        ):
             threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
         log.info("The worker is running")
-        self._repeat(self._work, POLL_SECONDS)
+        self._repeat(self._work_on_models, POLL_SECONDS)
 
     def stop(self) -> None:
-        """Sign off, and hand a running job back for the next worker, without waiting for it."""
+        """Sign off, and hand running jobs back for the next worker, without waiting for them."""
         self._stopping.set()  # Writers take turns, so no claim or beat can follow this write.
         with suppress(Unavailable), self._database.writing() as transaction:
             workers.leave(transaction, *self._name)
-            if self._job:
+            for job in filter(None, self._claimed.values()):
                 with suppress(jobs.LeaseLost):
-                    jobs.release(transaction, self._job)
+                    jobs.release(transaction, job)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while not self._stopping.is_set():
@@ -69,28 +79,44 @@ class Worker:
             kept = versions.kept(connection)
         held = [each.version for each in kept if self._registry.replicate(each.manifest)]
         self._model_held = max(held, default=None)
-        self._registry.prune_files([each.manifest for each in kept])
+        is_turn = next(self._rounds) % REDIS_PRUNED_EVERY == 0
+        self._registry.prune(partial(versions.checksums, self._database), in_redis=is_turn)
 
-    def _work(self) -> None:
+    def _work_on_models(self) -> None:
         imports.finish_abandoned(self._database)
         with self._database.reading() as connection:
-            newest = next(iter(versions.kept(connection)), None)
-            is_due = not imports.pending(connection) and schedule.is_due(
+            newest, now = next(iter(versions.kept(connection)), None), shared_now(connection)
+            is_retrain_due = not imports.pending(connection) and schedule.is_due(
                 self._config.retrain_every,
-                shared_now(connection),
+                now,
                 Counters.read(connection).data_changes,
                 newest,
-                next(iter(jobs.recent(connection, 1)), None),
+                jobs.last(connection, jobs.Kind.RETRAIN),
                 is_model_lost=self._is_lost(newest, workers.live(connection)),
             )
-            if not (is_due or jobs.claimable(connection)):
+            is_scrub_due = schedule.is_scrub_due(now, jobs.last(connection, jobs.Kind.SCRUB))
+        for kind, is_due in ((jobs.Kind.RETRAIN, is_retrain_due), (jobs.Kind.SCRUB, is_scrub_due)):
+            if is_due:
+                with self._database.writing() as transaction:
+                    jobs.request(transaction, kind)
+        self._work(jobs.MODELS)
+
+    def _work_on_files(self) -> None:
+        with self._database.reading() as connection:
+            forsaken = uploads.forsaken(connection)
+        for upload_id in forsaken:
+            uploads.remove(self._database, upload_id)
+        self._work(jobs.FILES)
+
+    def _work(self, lane: jobs.Lane) -> None:
+        with self._database.reading() as connection:
+            if not jobs.claimable(connection, lane):
                 return
         with self._database.writing() as transaction:
-            if is_due:
-                jobs.request(transaction)
-            self._job = None if self._stopping.is_set() else jobs.claim(transaction)
-        if self._job:
-            self._run(self._job)
+            job = None if self._stopping.is_set() else jobs.claim(transaction, lane)
+            self._claimed[lane] = job
+        if job:
+            self._run(job)
 
     def _is_lost(self, newest: versions.Version | None, live: list[workers.LiveWorker]) -> bool:
         """No live worker has had a copy of the newest version for a while."""
@@ -101,11 +127,14 @@ class Worker:
         return bool(self._missing and time.monotonic() - self._missing[1] > LOST_AFTER_SECONDS)
 
     def _run(self, job: jobs.Job) -> None:
-        log.info("Job %d: retraining", job.id)
+        about: dict[str, object] = {"job": job.id, "kind": job.kind}
+        log.info("Job %d began", job.id, extra=about)
         try:
-            ended = retrain.run(self._config, self._database, self._registry, job)
+            ended = running.run(self._config, self._database, self._registry, job)
         except jobs.LeaseLost as lost:
-            log.info("%s", lost)
+            log.info("%s", lost, extra=about)
         else:
-            outcome = f"model {ended.model}" if ended.model else "there are no ratings or events"
-            log.info("Job %d %s: %s", job.id, ended.state, ended.error or outcome)
+            # An import's error quotes its file, which must not outlive an erasure in a log.
+            error = None if job.kind == jobs.Kind.IMPORT else ended.error
+            about |= {"model": ended.model, "error": error}
+            log.info("Job %d %s", job.id, ended.state, extra=about)

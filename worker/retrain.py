@@ -1,6 +1,5 @@
 """One retrain under its lease: load, fit, validate, publish."""
 
-import logging
 import time
 from functools import partial
 from typing import NamedTuple
@@ -8,17 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from penchant.config import Config
-from penchant.errors import PenchantError, Unavailable
 from penchant.registry import parts
-from penchant.registry.registry import Registry
 from penchant.store import dataset, jobs, versions
 from penchant.store.database import Database
-from penchant.training import fitting, rehearsal, retraining
+from penchant.training import rehearsal, retraining
 from worker import material, warm_start
-from worker.lease import Lease
-
-log = logging.getLogger(__name__)
+from worker.lease import Task
 
 
 class Wishes(NamedTuple):
@@ -31,36 +25,8 @@ class Wishes(NamedTuple):
 AS_SET = Wishes()
 
 
-def run(
-    config: Config,
-    database: Database,
-    registry: Registry,
-    job: jobs.Job,
-    watcher: fitting.Report = lambda stage, progress: None,
-    wishes: Wishes = AS_SET,
-) -> jobs.Job:
-    """Run a claimed job, and return it as it ended. Raises `LeaseLost` if it is no longer ours."""
-    try:
-        with Lease(database, job, watcher) as lease:
-            return _retrain(config, database, registry, job, lease, wishes)
-    except (jobs.LeaseLost, Unavailable):
-        raise
-    except Exception as error:
-        is_expected = isinstance(error, PenchantError | OSError | MemoryError)
-        if not is_expected:
-            log.exception("Job %d failed", job.id)
-        with database.writing() as transaction:
-            return jobs.fail(transaction, job, str(error) or type(error).__name__)
-
-
-def _retrain(
-    config: Config,
-    database: Database,
-    registry: Registry,
-    job: jobs.Job,
-    lease: Lease,
-    wishes: Wishes,
-) -> jobs.Job:
+def run(task: Task, wishes: Wishes) -> jobs.Job:
+    config, database, registry, job, lease = task
     started, report = time.monotonic(), lease.report
     report("loading", 0.02)
     snapshot = dataset.snapshot(database, partial(report, "finishing an import", 0))
@@ -98,13 +64,9 @@ def _retrain(
     with database.writing() as transaction:
         learned = snapshot.ratings, snapshot.events, snapshot.data_changes
         version = versions.add(transaction, manifest, metrics, *learned)
-        finished = jobs.succeed(transaction, job, version, snapshot.data_changes)
-        kept = [each.manifest for each in versions.kept(transaction.connection)]
-    registry.prune_files(kept)
-    registry.prune_redis(kept)
-    return finished
+        return jobs.succeed(transaction, job, model=version, data_changes=snapshot.data_changes)
 
 
 def _with_no_model(database: Database, job: jobs.Job, snapshot: dataset.Snapshot) -> jobs.Job:
     with database.writing() as transaction:
-        return jobs.succeed(transaction, job, None, snapshot.data_changes)
+        return jobs.succeed(transaction, job, data_changes=snapshot.data_changes)

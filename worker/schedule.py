@@ -1,8 +1,10 @@
-"""When a retrain is due without anyone asking."""
+"""When a job is due without anyone asking."""
 
 from penchant import times
 from penchant.store.jobs import Job, State
 from penchant.store.versions import Version
+
+SCRUB_AGAIN_AFTER = 10 * times.MINUTE
 
 
 def is_due(
@@ -26,3 +28,10 @@ def is_due(
     if is_model_lost and last_job.model is not None:
         return True
     return data_changes != learned and (has_waited or has_doubled)
+
+
+def is_scrub_due(now: int, last_scrub: Job | None) -> bool:
+    """An erasure asks for one. Only a failed one has to be asked for again."""
+    if last_scrub is None or last_scrub.state != State.FAILED:
+        return False
+    return now - (last_scrub.finished_at or 0) >= SCRUB_AGAIN_AFTER

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app import metrics
 from app.listing import cursors
 from app.listing.controls import Asked
 from app.listing.plan import Plan, make_plan, rules_of
@@ -69,11 +70,14 @@ async def answer(service: Service, caller: Caller, wish: Wish) -> dict[str, Any]
         ranked = _rank(wish.topic, plan, taste)
     shown += ranked.items.tolist()
     goes_on = ranked.has_more and len(shown) < limits.LIST_LENGTH
+    source = ranked.source if served.version or wish.topic is not PERSONAL else "popular"
+    if wish.topic is PERSONAL and caller.is_of_an_app:
+        metrics.lists(source).inc()
     return {
         "id": secrets.token_hex(8),
         "user": wish.user,
         "model": served.version,
-        "source": ranked.source if served.version or wish.topic is not PERSONAL else "popular",
+        "source": source,
         "items": await _entries(service, plan, ranked),
         "next": cursors.to_cursor(secret, query, shown) if goes_on else None,
     }

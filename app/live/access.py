@@ -1,11 +1,11 @@
-"""Who is calling: the holder of a key, or a browser with a token for one user."""
+"""Who is calling: the holder of a key, the dashboard, or a browser with a token for one user."""
 
 import asyncio
 import hmac
 import math
 import secrets
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jwt
 from starlette.exceptions import HTTPException
@@ -32,6 +32,12 @@ class Caller(NamedTuple):
     role: Role
     key: str = ""  # its digest
     token: Token | None = None
+    is_session: bool = False  # of the dashboard, opened with that key
+
+    @property
+    def is_of_an_app(self) -> bool:
+        """Neither the dashboard, nor the service itself."""
+        return bool(self.key or self.token) and not self.is_session
 
     def require(self, role: Role) -> None:
         if not self.role.includes(role):
@@ -58,6 +64,7 @@ class Access:
         self._database, self._rate, self._id_epoch = database, 1, -1
         self._holders: dict[str, Caller] = {}
         self._issuers: set[str] = set()
+        self._installation, self._sessions = "", dict[str, Caller]()
         self._living: set[int] = set()
         self._paid_until: dict[str, float] = {}
 
@@ -69,11 +76,21 @@ class Access:
             roles = controls.roles | self.given_key
             self._holders = {key: Caller(role, key) for key, role in roles.items()}
             self._issuers = set(map(self._mark_of, roles))
+            self._installation = update.counters.installation
+            self._sessions = {
+                self._session_mark_of(key): holder._replace(is_session=True)
+                for key, holder in self._holders.items()
+            }
 
     async def caller(self, credential: str) -> Caller:
         if holder := self._holders.get(keys.digest(credential)):
             return holder
-        token = self._read(credential)
+        claims = self._read(credential)
+        if holder := self._sessions.get(claims.get("session", "")):
+            return holder
+        if claims.get("key") not in self._issuers:
+            raise unauthorized("The key or token is unknown or revoked.")
+        token = Token(claims["jti"], claims["sub"], claims["uid"])
         if token.user_id not in (living := self._living):
             found = await asyncio.to_thread(lookups.user_ids, self._database, [token.user])
             if found != {token.user: token.user_id}:
@@ -86,6 +103,11 @@ class Access:
     def issue(self, issuer: Caller, user: str, user_id: int, expiry: int) -> str:
         claims = {"jti": secrets.token_hex(8), "sub": user, "uid": user_id, "exp": expiry}
         return jwt.encode(claims | {"key": self._mark_of(issuer.key)}, self._signer)
+
+    def open_session(self, issuer: Caller, expiry: int) -> str:
+        return jwt.encode(
+            {"exp": expiry, "session": self._session_mark_of(issuer.key)}, self._signer
+        )
 
     def charge(self, caller: Caller, requests: int = 1, *, is_extra: bool = False) -> None:
         """A token may spend a minute's allowance at once, and earns it back evenly.
@@ -111,16 +133,17 @@ class Access:
     def _signer(self) -> jwt.Key:
         return jwt.Key.from_secret(self.secret, _ALGORITHM)
 
-    def _read(self, credential: str) -> Token:
+    def _read(self, credential: str) -> dict[str, Any]:
         try:
-            claims = jwt.decode(credential, self._signer, [_ALGORITHM])
+            return jwt.decode(credential, self._signer, [_ALGORITHM])
         except jwt.ExpiredSignatureError:
             raise unauthorized("The token has expired; ask for a new one.") from None
         except jwt.InvalidTokenError:
-            claims = {}
-        if claims.get("key") not in self._issuers:
-            raise unauthorized("The key or token is unknown or revoked.")
-        return Token(claims["jti"], claims["sub"], claims["uid"])
+            return {}
+
+    def _session_mark_of(self, key: str) -> str:
+        """An export has the secret but not the installation, so its holder can sign no session."""
+        return self._mark_of(f"{key} in {self._installation}")
 
     def _mark_of(self, key: str) -> str:
         """Browsers can read a token, so it must not help anyone guess the key."""

@@ -4,7 +4,11 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
+from starlette.concurrency import run_in_threadpool
+
+from app import metrics
 from app.live.served import Served
 from app.live.stand_in import StandIn
 from penchant.errors import UnusableModel
@@ -13,6 +17,7 @@ from penchant.registry import bundle
 from penchant.registry.parts import put_together
 from penchant.registry.registry import Registry
 from penchant.settings import Settings
+from penchant.store import versions
 from penchant.store.changes import Update
 from penchant.store.database import Database
 from penchant.store.versions import Version
@@ -29,6 +34,7 @@ class Models:
         self._database, self._registry = database, registry
         self._settings = Settings()
         self._serving: Served | StandIn = StandIn(database, self._settings, 0)
+        self._checksum = ""
         self.degraded: str | None = None
         self._loader: asyncio.Task[None] | None = None
         self._grace_ends, self._has_tried = 0.0, asyncio.Event()
@@ -63,6 +69,14 @@ class Models:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_tried.wait(), seconds)
 
+    async def publish_gauges(self) -> None:
+        metrics.MODEL_VERSION.set(await self.version() or 0)
+        metrics.DEGRADED.set(self.degraded is not None)
+
+    async def prune(self) -> None:
+        read_kept = partial(versions.checksums, self._database)
+        await asyncio.to_thread(self._registry.prune, read_kept, in_redis=False)
+
     def close(self) -> None:
         if self._loader:
             self._loader.cancel()
@@ -76,7 +90,8 @@ class Models:
     def _follow(self, kept: list[Version]) -> None:
         self.close()
         active = next((each for each in kept if each.active), None)
-        if active is None or active.version == self._version:
+        loaded = self._version, self._checksum  # A scrub changes a version's checksum.
+        if active is None or (active.version, active.manifest.sha256) == loaded:
             self.degraded = None
         else:
             self._grace_ends = time.monotonic() + SWAP_GRACE_SECONDS
@@ -95,12 +110,12 @@ class Models:
             await asyncio.sleep(RETRY_SECONDS)
         self.degraded = None
         self._has_tried.set()
-        await asyncio.to_thread(self._registry.prune_files, [each.manifest for each in kept])
 
     async def _load(self, version: Version) -> str | None:
         """Returns what went wrong, if anything did."""
         try:
-            arrays = await asyncio.to_thread(self._registry.load, version.manifest)
+            # A hung Redis must not take the few threads that requests read on.
+            arrays = await run_in_threadpool(self._registry.load, version.manifest)
             await asyncio.to_thread(bundle.page_in, arrays)
             recommender = await asyncio.to_thread(put_together, "recommender", Recommender, arrays)
         except Exception as error:
@@ -109,5 +124,6 @@ class Models:
         self._serving = Served(
             self._database, self._settings, recommender, version.version, version.data_changes
         )
+        self._checksum = version.manifest.sha256
         log.info("Serving model %d", version.version)
         return None

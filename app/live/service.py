@@ -14,6 +14,7 @@ from app.live.columns import Columns
 from app.live.models import Models
 from app.live.resemblance import UntrainedResemblance
 from app.live.shared_run import SharedRun
+from app.live.summary import Summary
 from app.live.trends import LiveTrends
 from app.live.writer import Writer
 from penchant.arrays import Flags
@@ -28,7 +29,7 @@ from penchant.store import changes, imports, schema
 from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
-ADOPT_SECONDS = 2.0
+TIDY_SECONDS = 2.0
 FIRST_MODEL_SECONDS = 60.0  # A large one is downloaded, checked and paged in.
 QUICK_KEYS = 100  # An embedded database reads so many sooner than a thread could be woken.
 
@@ -40,7 +41,7 @@ log = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, config: Config, database: Database, registry: Registry) -> None:
-        self.database = database
+        self.config, self.database, self.registry = config, database, registry
         self.write = Writer(database)
         self.models = Models(database, registry)
         self.trends = LiveTrends(database)
@@ -50,6 +51,7 @@ class Service:
         self.catalogue = Catalogue()
         self.columns = Columns(database)
         self.resemblance = UntrainedResemblance(database)
+        self.summary = Summary(database)
         self.access = Access(config, database)
         self.settings = Settings()
         self.scenarios: dict[str, dict[str, Any]] = {}
@@ -83,7 +85,11 @@ class Service:
         warm_kernels()
         warm_filters()
         async with cls.opened(config, FIRST_MODEL_SECONDS) as service:
-            chores = (service._keep_up, FOLLOW_SECONDS), (service._adopt_imports, ADOPT_SECONDS)
+            chores = [
+                (service._keep_up, FOLLOW_SECONDS),
+                (service._adopt_imports, TIDY_SECONDS),
+                (service.models.prune, TIDY_SECONDS),
+            ]
             with ExitStack() as stack:
                 stack.callback(service._stopping.set)
                 for chore, seconds in chores:
@@ -104,12 +110,16 @@ class Service:
                 return
         await self._refresh()
 
-    async def caller(self, authorization: str) -> Caller:
+    async def caller(self, authorization: str, *, in_outage: bool = False) -> Caller:
         """Whom an Authorization header stands for just now."""
         scheme, _, credential = authorization.partition(" ")
         if scheme.lower() != "bearer":
             raise unauthorized("The key is missing; send the header `Authorization: Bearer KEY`.")
-        await self.catch_up()
+        try:
+            await self.catch_up()
+        except Unavailable:
+            if not in_outage:
+                raise
         return await self.access.caller(credential.strip())
 
     async def look_up(
@@ -132,7 +142,12 @@ class Service:
         return self.catalogue.listable(catalogue_only=self.settings.catalogue_only)
 
     async def _keep_up(self, patience: float = 0) -> None:
-        await self.catch_up()
+        try:
+            await self.catch_up()
+        except Unavailable as error:
+            self.write.give_up(error)
+            raise
+        await self.models.publish_gauges()
         await self.trends.current(await self.models.current(is_asked=False), patience)
         if self.settings.filter:
             tests = parse_filter(self.settings.filter).tests

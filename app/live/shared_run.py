@@ -13,6 +13,7 @@ class SharedRun(Generic[Result]):
     def __init__(self, job: Callable[[], Awaitable[Result]], patience_seconds: float = 5) -> None:
         self._job, self._patience_seconds = job, patience_seconds
         self._waiters: list[asyncio.Future[Result]] = []
+        self._began_at = 0.0
         self._runner: asyncio.Task[None] | None = None
 
     @property
@@ -23,16 +24,21 @@ class SharedRun(Generic[Result]):
         """The result of a run that starts after this call. Runs never overlap."""
         loop = asyncio.get_running_loop()
         waiter: asyncio.Future[Result] = loop.create_future()
+        # Once a run has been stuck for that long, there is no point in making others wait.
+        if self.is_running and loop.time() - self._began_at > self._patience_seconds:
+            _give_up(waiter)
+            return waiter
         timer = loop.call_later(self._patience_seconds, _give_up, waiter)
         waiter.add_done_callback(lambda _: timer.cancel())
         self._waiters.append(waiter)
         if not self.is_running:
-            self._runner = loop.create_task(self._run())
+            self._runner, self._began_at = loop.create_task(self._run()), loop.time()
         return waiter
 
     async def _run(self) -> None:
         while self._waiters:
             waiters, self._waiters = self._waiters, []
+            self._began_at = asyncio.get_running_loop().time()
             try:
                 result = await self._job()
             except Exception as error:

@@ -38,6 +38,7 @@ class Writer:
         self._database = database
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
         self._waiting: list[tuple[_Write, asyncio.Future[Any]]] = []
+        self._under_way: list[tuple[_Write, asyncio.Future[Any]]] = []
         self._expected, self._have_gathered = 0, asyncio.Event()
         self._committer: asyncio.Task[None] | None = None
 
@@ -57,6 +58,13 @@ class Writer:
         """Single rows that wait side by side also share their statements."""
         return self(_OneRow(saving, row))
 
+    def give_up(self, error: Unavailable) -> None:
+        """The database has gone silent. Of these writes, only those under way may yet land."""
+        waiting, self._waiting = self._waiting, []
+        for _, answer in (*self._under_way, *waiting):
+            if not answer.done():
+                answer.set_exception(error)
+
     def close(self) -> None:
         self._thread.shutdown()
 
@@ -64,13 +72,14 @@ class Writer:
         loop = asyncio.get_running_loop()
         while self._waiting:
             await self._gather()
-            group = self._waiting[:LARGEST_GROUP]
+            group = self._under_way = self._waiting[:LARGEST_GROUP]
             del self._waiting[:LARGEST_GROUP]
             writes = [write for write, _ in group]
             outcomes = await loop.run_in_executor(self._thread, self._commit, writes)
+            self._under_way = []
             self._expected = min(len(group) + len(self._waiting), LARGEST_GROUP)
             for (_, answer), outcome in zip(group, outcomes, strict=True):
-                if answer.cancelled():
+                if answer.done():
                     continue
                 if isinstance(outcome, Exception):
                     answer.set_exception(outcome)

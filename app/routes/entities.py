@@ -9,8 +9,9 @@ from app import fields
 from app.fields import Accepted, Attributes, Cursor, Id, Limit, Strict
 from app.guard import Call, needs, new_router
 from penchant.attributes import AttributeType, Description
+from penchant.errors import NotFound, quoted
 from penchant.roles import Role
-from penchant.store import attribute_types, entities
+from penchant.store import attribute_types, entities, erasure
 from penchant.store.tables import Table, items, users
 
 router = new_router("Users and items")
@@ -95,7 +96,7 @@ def get_item(call: Call, item: Id) -> Item:
 @router.delete("/items/{item:id}", openapi_extra=_ADMIN, status_code=204)
 async def delete_item(call: Call, item: Id) -> None:
     """Erase an item with its ratings and events. Later ones are dropped until it is posted."""
-    await call.service.write(lambda transaction: entities.erase(transaction, items, item))
+    await call.service.write(lambda transaction: erasure.erase_item(transaction, item))
 
 
 @router.post("/users", openapi_extra=_WRITE, response_model_exclude_defaults=True)
@@ -127,8 +128,9 @@ def get_user(call: Call, user: Id) -> User:
 
 @router.delete("/users/{user:id}", openapi_extra=_ADMIN, status_code=204)
 async def delete_user(call: Call, user: Id) -> None:
-    """Erase a user with their ratings and events."""
-    await call.service.write(lambda transaction: entities.erase(transaction, users, user))
+    """Erase a user with their ratings and events. Their old rows are dropped from then on."""
+    if not await call.service.write(lambda transaction: erasure.erase_user(transaction, user)):
+        raise NotFound(f"There is no user {quoted(user)}; any old rows that come will be dropped.")
 
 
 @router.get("/attributes", openapi_extra=_READ)

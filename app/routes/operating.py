@@ -1,5 +1,7 @@
 """Settings, status, metrics and health."""
 
+import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Body, Response
@@ -9,6 +11,10 @@ from pydantic import BaseModel, Field
 
 from app import metrics
 from app.guard import Call, needs, new_router
+from app.live.summary import Sums
+from app.traffic import Traffic
+from penchant import checkup, times
+from penchant.errors import Unavailable
 from penchant.roles import Role
 from penchant.settings import Settings
 from penchant.store import dataset, settings
@@ -23,6 +29,20 @@ class Status(BaseModel):
     events: int
     model: int | None = Field(description="The version that this process serves.")
     degraded: str | None = Field(description="Why that is not the active version, if it is not.")
+
+
+class Check(BaseModel):
+    part: str
+    level: str = Field(description="`ok`, `warning` or `problem`.")
+    text: str
+    advice: str | None
+
+
+class Overview(BaseModel):
+    checks: list[Check]
+    model: int | None = Field(description="The active version.")
+    model_age: float | None = Field(description="In seconds.")
+    traffic: Traffic
 
 
 class Health(BaseModel):
@@ -52,11 +72,40 @@ async def status(call: Call) -> Status:
     return Status(**counts, model=await models.version(), degraded=models.degraded)
 
 
-@router.get("/metrics", openapi_extra=needs(Role.READ), response_class=PlainTextResponse)
+@router.get("/overview", openapi_extra=needs(Role.ADMIN))
+def overview(call: Call) -> Overview:
+    """How the service is doing, and what needs attention."""
+    service = call.service
+    vitals = checkup.Vitals.read(service.database)
+    findings = checkup.of_service(service.config, service.registry, vitals, service.models.degraded)
+    return Overview(
+        checks=[Check(**each._asdict()) for each in findings],
+        model=active.version if (active := vitals.active) else None,
+        model_age=(vitals.now - active.created_at) / times.SECOND if active else None,
+        traffic=Traffic.so_far(),
+    )
+
+
+@router.get("/overview/data", openapi_extra=needs(Role.ADMIN))
+def overview_of_data(call: Call) -> Sums:
+    """Counts, feedback over time and the spread of ratings. On large data they lag a little."""
+    return call.service.summary.current()
+
+
+@router.get(
+    "/metrics", openapi_extra=needs(Role.READ, in_outage=True), response_class=PlainTextResponse
+)
 async def get_metrics(call: Call) -> Response:
-    """In Prometheus's text format."""
-    metrics.MODEL_VERSION.set(await call.service.models.version() or 0)
-    return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)
+    """In Prometheus's text format. It answers while the database is down, too."""
+    service, vitals, is_redis_up = call.service, None, None
+    with suppress(Unavailable):
+        await service.catch_up()
+        vitals = await asyncio.to_thread(checkup.Vitals.read, service.database)
+    if service.config.redis_url:
+        is_redis_up = not await run_in_threadpool(service.registry.trouble_with_redis)
+    await service.models.publish_gauges()
+    text = await asyncio.to_thread(metrics.Scrape(vitals, is_redis_up).text)
+    return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
 @router.get("/health", openapi_extra=needs(None))

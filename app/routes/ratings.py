@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -33,6 +33,10 @@ class Rating(BaseModel):
     rating: float
     timestamp: str | None
     recommendation: str | None = Field(default=None, description="Only if one was given.")
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> Self:
+        return cls.model_validate(row | {"timestamp": times.to_iso_if_timed(row["time"])})
 
 
 class RatingPage(BaseModel):
@@ -96,15 +100,6 @@ def list_ratings(
         )
     page = found[:limit]
     return RatingPage(
-        ratings=[
-            Rating(
-                user=row.user,
-                item=row.item,
-                rating=row.rating,
-                timestamp=times.to_iso_if_timed(row.time),
-                recommendation=row.recommendation,
-            )
-            for row in page
-        ],
+        ratings=[Rating.of(row._asdict()) for row in page],
         next=fields.to_cursor(page[-1].user_id, page[-1].item_id) if found[limit:] else None,
     )

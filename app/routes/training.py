@@ -25,7 +25,7 @@ class NewJob(Strict):
 
 class Job(BaseModel):
     id: int
-    kind: str
+    kind: jobs.Kind
     state: jobs.State
     stage: str
     progress: float = Field(description="From 0 to 1.")
@@ -35,6 +35,7 @@ class Job(BaseModel):
     finished_at: IsoTime
     model: int | None = Field(description="The version that it published.")
     error: str | None
+    result: dict[str, Any] | None = Field(description="What an import read and stored.")
 
 
 class Jobs(BaseModel):
@@ -76,7 +77,7 @@ def get_job(call: Call, id: Number) -> Job:
 
 @router.delete("/jobs/{id}", openapi_extra=_ADMIN)
 async def cancel_job(call: Call, id: Number) -> Job:
-    """Cancel a job that is queued or running. It publishes nothing."""
+    """Cancel a job that is queued or running. It publishes or imports nothing."""
     return Job(**vars(await call.service.write(lambda transaction: jobs.cancel(transaction, id))))
 
 

@@ -4,17 +4,12 @@ FastAPI's routing and validation take longer than their work does. A request tha
 valid goes the long way, and gets its error from the route or its guard.
 """
 
-import logging
-import time
-
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app import metrics, problems
+from app import observing, problems
 from app.shortcuts import reading, writing
 from app.shortcuts.incoming import Incoming
-
-log = logging.getLogger(__name__)
 
 
 class Shortcuts:
@@ -30,25 +25,17 @@ class Shortcuts:
         else:
             await self._app(scope, receive, send)
             return
-        started, status, request = time.perf_counter(), 200, Incoming(scope, receive)
+        scope[observing.ROUTE], request = route, Incoming(scope, receive)
         try:
             body = await answer(request)
         except ClientDisconnect:
             return
-        except Exception as error:
-            if not isinstance(error, problems.EXPECTED):
-                log.exception("%s %s failed", method, route)
-            response = problems.respond(error)
-            status = response.status_code
-            await response(scope, receive, send)
-        else:
-            if body is None:
-                await self._app(scope, request.receive_again, send)
-                return
-            headers = [
-                (b"content-type", b"application/json"),
-                (b"content-length", b"%d" % len(body)),
-            ]
-            await send({"type": "http.response.start", "status": status, "headers": headers})
-            await send({"type": "http.response.body", "body": body})
-        metrics.request_seconds(method, route, status).observe(time.perf_counter() - started)
+        except problems.EXPECTED as error:
+            await problems.respond(error)(scope, receive, send)
+            return
+        if body is None:
+            await self._app(scope, request.receive_again, send)
+            return
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})

@@ -30,7 +30,7 @@ async def list_for_user(request: Incoming) -> bytes | None:
     if not (path := _PLAIN_PATH.fullmatch(request.scope["path"])):
         return None
     service, caller = request.service, await request.caller()
-    if (asked := _parsed(request.scope["query_string"])) is None:
+    if caller.is_session or (asked := _parsed(request.scope["query_string"])) is None:
         return None
     service.access.charge(caller)
     return orjson.dumps(await answer(service, caller, Wish(PERSONAL, asked, path[1])))
@@ -43,6 +43,7 @@ async def rehearse(service: Service) -> None:
         await answer(service, reader, Wish(PERSONAL, asked, user))
     _parsed(b"k=10")
     metrics.request_seconds("GET", ROUTE, 200)
+    metrics.lists("personal")
 
 
 @lru_cache(maxsize=256)

@@ -30,7 +30,7 @@ async def store_feedback(request: Incoming) -> bytes | None:
         and int(length) <= limits.BODY_BYTES
         and not request.scope["query_string"]
     )
-    if caller.token or not caller.role.includes(Role.WRITE) or not is_plain:
+    if caller.token or caller.is_session or not caller.role.includes(Role.WRITE) or not is_plain:
         return None
     if (
         writing := _begin(request.service.write, request.scope["path"], await request.body())

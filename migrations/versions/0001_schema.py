@@ -35,6 +35,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Integer(), nullable=False),
         sa.Column("data_changes", sa.BigInteger(), nullable=False),
         sa.Column("id_epoch", sa.BigInteger(), nullable=False),
+        sa.Column("erased_until", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("installation"),
     )
     op.create_table(
@@ -109,6 +110,8 @@ def upgrade() -> None:
         sa.Column("data_changes", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.Integer(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("options", sa.JSON(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -163,6 +166,20 @@ def upgrade() -> None:
         "signing",
         sa.Column("secret", sa.Text(), autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("secret"),
+    )
+    op.create_table(
+        "tombstones",
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("upload_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("staged_at", sa.BigInteger(), nullable=False),
+        sa.Column("payload", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("upload_id", "number"),
     )
     op.create_table(
         "users",

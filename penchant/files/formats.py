@@ -1,48 +1,45 @@
 """Recognising a file by its content, and reading the formats that are not delimited text."""
 
-import datetime
-import gzip
 import io
 import re
-import zlib
 from typing import Any
 
 import chardet
 import orjson
 import polars as pl
-import python_calamine
 
 from penchant.errors import InvalidInput, quoted
-from penchant.files import delimited
+from penchant.files import delimited, workbooks
+from penchant.files.cells import as_text
 from penchant.files.grid import Grid, to_rows
 from penchant.files.options import Options
+from penchant.files.unpacking import Bound, gunzip
 
+_BYTES_PER_CELL = 4  # as text
+_EMPTY_CELLS_ALLOWED, _CELLS_PER_FIELD = 20_000_000, 100
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
-def read(content: bytes, options: Options) -> list[Grid]:
+def read(content: bytes, options: Options, largest: int) -> list[Grid]:
     """One grid, or one for each sheet of a workbook."""
+    bound = Bound(len(content), largest)
     if content.startswith(b"\x1f\x8b"):
-        content = _unzip(content)
+        content = gunzip(content, bound)
     if content.startswith((b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
         raise InvalidInput("The file is compressed, but not with gzip; unpack it.")
     if content.startswith(b"PAR1"):
-        return [_parquet(content)]
+        return [_parquet(content, bound)]
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _workbook(content, options.sheet)
+        return _workbook(workbooks.read(content, bound), options.sheet)
     text = _decode(content, options.encoding)
-    if re.match(r'\s*\[\s*\{\s*"', text):
-        return [_json_array(text)]
-    if re.match(r'\s*(.*\n){0,3}?\s*\{\s*"[^"]', text[:10_000]):
-        return [_json_lines(text)]
-    return [delimited.read(text, options)]
-
-
-def _unzip(content: bytes) -> bytes:
     try:
-        return gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InvalidInput(f"The gzip file is damaged: {error}.") from None
+        if re.match(r'\s*\[\s*\{\s*"', text):
+            return [_json_array(text)]
+        if re.match(r'\s*(.*\n){0,3}?\s*\{\s*"[^"]', text[:10_000]):
+            return [_json_lines(text)]
+    except orjson.JSONEncodeError:
+        raise InvalidInput("The file's JSON is nested too deeply.") from None
+    return [delimited.read(text, options)]
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
@@ -58,9 +55,15 @@ def _decode(content: bytes, encoding: str | None) -> str:
         ) from None
 
 
-def _parquet(content: bytes) -> Grid:
+def _parquet(content: bytes, bound: Bound) -> Grid:
     try:
+        row_count = pl.scan_parquet(content).select(pl.len()).collect().item()
+        if _BYTES_PER_CELL * row_count * len(pl.read_parquet_schema(content)) > bound.most:
+            raise bound.exceeded("Parquet file")
         frame = pl.read_parquet(content)
+        texts = (each for each in frame if each.dtype == pl.String)
+        if sum(each.str.len_bytes().cast(pl.Int64).sum() for each in texts) > bound.most:
+            raise bound.exceeded("Parquet file")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InvalidInput(f"The Parquet file is damaged: {error}.") from None
     cells = pl.concat_list([_column_as_text(column) for column in frame.get_columns()])
@@ -70,34 +73,25 @@ def _parquet(content: bytes) -> Grid:
 
 def _column_as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series([_as_text(value) for value in column.to_list()], dtype=pl.String)
+        return pl.Series([as_text(value) for value in column.to_list()], dtype=pl.String)
     if column.dtype.is_float():  # One missing value turns a column of whole ids into floats.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
     return column.cast(pl.String).fill_null("")
 
 
-def _workbook(content: bytes, name: str | None) -> list[Grid]:
-    try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [
-            book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names
-        ]
-    except python_calamine.CalamineError as error:
-        raise InvalidInput(
-            f"The file is an archive, but no readable workbook ({error}); unpack it."
-        ) from None
-    chosen = [sheet for sheet in sheets if name is None or sheet.name.lower() == name.lower()]
+def _workbook(sheets: list[workbooks.Sheet], wanted: str | None) -> list[Grid]:
+    chosen = [sheet for sheet in sheets if wanted is None or sheet[0].lower() == wanted.lower()]
     if not chosen:
-        names = ", ".join(quoted(sheet.name) for sheet in sheets)
+        names = ", ".join(quoted(name) for name, _, _ in sheets)
         raise InvalidInput(f"--sheet names none of the workbook's sheets: {names}.")
-    return [_sheet(sheet) for sheet in chosen]
-
-
-def _sheet(sheet: python_calamine.CalamineSheet) -> Grid:
-    first = (sheet.start or (0, 0))[0] + 1
-    cells = [[_as_text(value).strip() for value in row] for row in sheet.to_python()]
-    rows = to_rows(range(first, first + len(cells)), cells)
-    return Grid(rows, f"the sheet {quoted(sheet.name)}", unit="row")
+    return [
+        Grid(
+            to_rows(range(first, first + len(cells)), cells),
+            f"the sheet {quoted(name)}",
+            unit="row",
+        )
+        for name, first, cells in chosen
+    ]
 
 
 def _json_array(text: str) -> Grid:
@@ -119,36 +113,25 @@ def _json_lines(text: str) -> Grid:
 
 
 def _objects(parsed: dict[int, Any], format_name: str, unit: str) -> Grid:
-    names: dict[str, object] = {}
+    names, field_count = dict[str, object](), 0
     for row in parsed.values():
         if isinstance(row, dict):
             if isinstance(row.get("attributes"), dict):  # the shape that the API takes
                 row.update(row.pop("attributes") | row)
             names.update(row)
-    cells, unreadable = [], {}
+            field_count += len(row)
+    if len(parsed) * len(names) > _EMPTY_CELLS_ALLOWED + _CELLS_PER_FIELD * field_count:
+        raise InvalidInput(
+            f"The file's rows have {len(names):,} different fields, and few in common; split it."
+        )
+    cells: list[list[str | None]] = []
+    unreadable = {}
     for number, row in parsed.items():
         if isinstance(row, dict):
-            cells.append([_as_text(row[name]) if name in row else None for name in names])
+            cells.append([as_text(row[name]) if name in row else None for name in names])
             if any(type(value) is float and abs(value) >= 2**63 for value in row.values()):
                 unreadable[number] = "it holds a number too long to keep exactly; put it in quotes"
         else:
-            cells.append([_as_text(row) or "null"])
+            cells.append([as_text(row) or "null"])
             unreadable[number] = "it is not one JSON object"
     return Grid(to_rows(parsed, cells), format_name, list(names), unit, unreadable=unreadable)
-
-
-def _as_text(value: object) -> str:
-    if type(value) in (str, int):  # nearly every cell
-        return str(value)
-    match value:
-        case None:
-            return ""
-        case bool() | list() | dict():
-            return orjson.dumps(value, default=str).decode()
-        case float() if value.is_integer():
-            return str(int(value))
-        case bytes():
-            return value.decode(errors="replace")
-        case datetime.date():
-            return value.isoformat()
-    return str(value)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from penchant.errors import InvalidInput
+from penchant.errors import InvalidInput, quoted
 
 
 class Kind(StrEnum):
@@ -66,3 +66,12 @@ class Options:
         ):
             if is_misplaced:
                 raise InvalidInput(f"{option} applies only to {kinds}.")
+
+
+def pairs(option: str, given: str) -> dict[str, str]:
+    found = [pair.partition("=") for pair in given.split(",") if given]
+    if not all(name.strip() and value.strip() for name, _, value in found):
+        raise InvalidInput(
+            f"{option} takes NAME=VALUE pairs joined by commas, not {quoted(given)}."
+        )
+    return {name.strip(): value.strip() for name, _, value in found}

@@ -24,7 +24,7 @@ class RatingRows:
 
 def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
     """Each column's text is let go before the next is taken, as it is larger than its numbers."""
-    users, items = _coded(table.ids("user")), _coded(table.ids("item"))
+    users, items = coded(table.ids("user")), coded(table.ids("item"))
     values = _numbers(table)
     moments = dates.moments(table).to_numpy()
     is_skipped = (values == 0).fill_null(False) & (table.options.zero in (Zero.SKIP, Zero.SEEN))
@@ -63,7 +63,7 @@ def _check_scale(
         table.reject(table.text("rating"), ~values.is_between(*scale) & ~is_skipped, problem)
 
 
-def _coded(ids: pl.Series) -> IdColumn:
+def coded(ids: pl.Series) -> IdColumn:
     distinct = ids.unique(maintain_order=True)
     return IdColumn(
         distinct.to_list(), ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,9 +21,11 @@ _ENOUGH_TO_TELL = 20
 
 
 class Table:
-    def __init__(self, content: bytes, options: Options) -> None:
+    def __init__(
+        self, content: bytes, options: Options, largest: int = limits.UNPACKED_BYTES
+    ) -> None:
         self.options = options
-        self.grid, self.layout = _laid_out(formats.read(content, options), options)
+        self.grid, self.layout = _laid_out(formats.read(content, options, largest), options)
         grid, header = self.grid, self.layout.header
         self._rows = grid.rows.filter(pl.col("line") >= self.layout.first_line)
         if header and grid.names is None:  # Files joined end to end repeat their header.
@@ -104,14 +107,20 @@ class Table:
             count = f"{bad:,} of {total:,} rows are bad" if bad > 1 else "It is the only bad row"
             raise InvalidInput(f"{self.first_problem}. {count}, and nothing was imported{advice}.")
 
-    def write_bad_rows(self, path: Path) -> None:
-        bad = np.flatnonzero(~self.is_good).tolist()
+    def bad_rows(self, most: int | None = None) -> list[dict[str, Any]]:
+        bad = np.flatnonzero(~self.is_good)[:most]
         texts = self._rows["cells"].gather(bad).list.join(self.grid.separator)
+        return [
+            {self.grid.unit: self.lines[row], "problem": self._problem(row), "text": text}
+            for row, text in zip(bad.tolist(), texts, strict=True)
+        ]
+
+    def write_bad_rows(self, path: Path) -> None:
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow([self.grid.unit, "problem", "text"])
-            for row, text in zip(bad, texts, strict=True):
-                writer.writerow([self.lines[row], _inert(self._problem(row)), _inert(text)])
+            for place, problem, text in map(dict.values, self.bad_rows()):
+                writer.writerow([place, _inert(problem), _inert(text)])
 
     def _reject_rows(self, is_bad: pl.Series, describe: Callable[[int], str]) -> None:
         if is_bad.any():

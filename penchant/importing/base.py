@@ -1,11 +1,13 @@
 """What importing any kind of file has in common."""
 
 import itertools
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from penchant.errors import Conflict, InvalidInput
+from penchant.errors import InvalidInput, PenchantError, Unavailable
 from penchant.files.table import Table
 from penchant.store import imports
 from penchant.store.database import Database
@@ -29,16 +31,31 @@ class Import(ABC):
     def check(self) -> None:
         self.table.refuse_bad_rows()
 
-    def run(self, report: Callable[[float], None]) -> dict[str, Any]:
+    def refusal(self) -> str | None:
+        """Why `run` would import nothing, if so."""
+        try:
+            self.check()
+        except InvalidInput as error:
+            return str(error)
+        return None
+
+    def run(
+        self,
+        report: Callable[[float], None],
+        on_commit: Callable[[Transaction], object] = lambda transaction: None,
+    ) -> dict[str, Any]:
         """Returns what in the summary only writing could tell."""
         self.check()
-        import_id, chunk_count = imports.stage(self.database, self._chunks())
+        import_id = secrets.token_hex(8)
         try:
+            chunk_count = imports.stage(self.database, import_id, self._chunks())
             with self.database.writing() as transaction:
                 self._declare(transaction)
                 first_arrival = imports.commit(transaction, import_id, chunk_count, len(self.table))
-        except (Conflict, InvalidInput):
-            imports.discard(self.database, import_id)
+                on_commit(transaction)
+        except PenchantError:
+            with suppress(Unavailable):
+                imports.discard(self.database, import_id)
             raise
         self.is_committed = True
         applied = itertools.count(1)

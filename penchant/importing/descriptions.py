@@ -9,10 +9,10 @@ from penchant.files import descriptions
 from penchant.files.options import Kind
 from penchant.files.table import Table
 from penchant.importing.base import PREVIEW_ROWS, Import
-from penchant.store import attribute_types, entities, imports, tables
+from penchant.store import attribute_types, entities, imports, tables, tombstones
 from penchant.store.database import Database
 from penchant.store.imports import Chunk, ChunkKind
-from penchant.store.transaction import Transaction
+from penchant.store.transaction import Counters, Transaction
 
 DESCRIPTIONS_PER_CHUNK = 300
 SYNC_HIDES_AT_MOST = 0.2
@@ -27,6 +27,10 @@ class DescriptionsImport(Import):
             stored_types = attribute_types.read(connection, self._owner)
             self._visible = entities.visible_items(connection) if options.sync else []
         self._rows = descriptions.read(table, stored_types)
+        with database.reading() as connection:
+            may_be_erased = options.kind is Kind.USERS and Counters.read(connection).erased_until
+            named = self._rows.ids.to_list() if may_be_erased else []
+            self._erased = tombstones.not_back(connection, named)
         # An item whose row is bad is still in the feed.
         in_file = set(table.ids("item")) if options.sync else set()
         self._absent = [item for item in self._visible if item not in in_file]
@@ -53,11 +57,16 @@ class DescriptionsImport(Import):
                 **({} if row.hidden is None else {"hidden": row.hidden}),
             }
             for row in self._rows.between(0, PREVIEW_ROWS)
+            if row.id not in self._erased
         ]
 
     def _details(self) -> dict[str, Any]:
         distinct = self._rows.ids.n_unique()
-        details = {"accepted": distinct, "duplicates": len(self._rows) - distinct}
+        details = {
+            "accepted": distinct - len(self._erased),
+            "duplicates": len(self._rows) - distinct,
+        }
+        details |= {"dropped": len(self._erased)} if self._erased else {}
         hidden = {"hidden_by_sync": len(self._absent)} if self.options.sync else {}
         return {**details, **hidden, "types": self._rows.types}
 

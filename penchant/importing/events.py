@@ -8,10 +8,11 @@ import polars as pl
 from penchant import times
 from penchant.events import GUEST
 from penchant.files import events
+from penchant.files.ratings import coded
 from penchant.files.table import Table
 from penchant.importing.base import PREVIEW_ROWS, Import
+from penchant.store import admission, imports, settings
 from penchant.store import events as stored_events
-from penchant.store import ids, imports, settings
 from penchant.store.database import Database
 from penchant.store.imports import Chunk
 from penchant.store.transaction import Transaction
@@ -31,9 +32,10 @@ class EventsImport(Import):
         with database.reading() as connection:
             current = settings.read(connection)
         every = events.read(table, current)
+        named = coded(every["user"]), coded(every["item"])
         with database.reading() as connection:
-            deleted = ids.deleted_among(connection, every["item"].unique().to_list())
-        live = every.filter(~pl.col("item").is_in(list(deleted)))
+            is_dropped = admission.would_drop(connection, *named, every["time"].to_numpy())
+        live = every.filter(~is_dropped) if is_dropped.any() else every
         self._rows = live.filter(pl.col("id").is_null() | _IS_FIRST) if live["id"].count() else live
         self._dropped, self._duplicates = len(every) - len(live), len(live) - len(self._rows)
 

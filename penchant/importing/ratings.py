@@ -14,7 +14,7 @@ from penchant.files.table import Table
 from penchant.importing.base import PREVIEW_ROWS, Import
 from penchant.importing.events import COST_OF_AN_EVENT, chunks_of
 from penchant.settings import Scale, Settings
-from penchant.store import ids, imports, settings
+from penchant.store import admission, imports, settings
 from penchant.store.database import Database
 from penchant.store.imports import Chunk
 from penchant.store.transaction import Transaction
@@ -32,11 +32,10 @@ class RatingsImport(Import):
             raise InvalidInput(f"--scale: {error}.") from None
         is_set = bool(options.scale) or "scale" in stored.model_fields_set
         self._rows = ratings.read(table, self._scale, is_scale_set=is_set)
-        items, standing = self._rows.every.items, self._rows.standing
+        every, standing = self._rows.every, self._rows.standing
         with database.reading() as connection:
-            deleted = ids.deleted_among(connection, items.distinct)
-        is_deleted = np.array([item in deleted for item in items.distinct], np.bool_)
-        self._standing = standing[~is_deleted[items.codes[standing]]] if deleted else standing
+            is_dropped = admission.would_drop(connection, every.users, every.items, every.times)
+        self._standing = standing[~is_dropped[standing]] if is_dropped.any() else standing
 
     def preview(self) -> list[dict[str, Any]]:
         first = self._rows.every.at(np.sort(self._standing)[:PREVIEW_ROWS])

@@ -4,7 +4,7 @@ import hashlib
 import mmap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,15 @@ class Manifest:
     format: int
     sha256: str
     arrays: dict[str, dict[str, Any]]
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        """Of a newer format, only the first two fields are sure to be there."""
+        return cls(stored["format"], stored["sha256"], stored.get("arrays", {}))
+
+    @property
+    def is_readable(self) -> bool:
+        return self.format <= FORMAT
 
 
 def pack(arrays: NamedArrays) -> tuple[Manifest, list[memoryview]]:
@@ -44,8 +53,6 @@ def is_intact(path: Path, manifest: Manifest) -> bool:
 
 def unpack(path: Path, manifest: Manifest) -> NamedArrays:
     """Map the file into memory, where all of a host's processes share one copy of it."""
-    if manifest.format > FORMAT:
-        raise UnusableModel("The model was written by a newer Penchant.")
     with path.open("rb") as file:
         # Copy-on-write, though nothing writes: read-only arrays would compile every kernel again.
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)

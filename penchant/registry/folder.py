@@ -2,22 +2,27 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+STALLED_SECONDS = 60
+_PARTIAL = "partial-"
+
 
 class Folder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, make_home: Callable[[], object]) -> None:
+        self._root, self._make_home = root, make_home
 
     def path(self, checksum: str) -> Path:
         return self._root / checksum
 
     def write(self, checksum: str, pieces: Iterable[bytes | memoryview]) -> None:
         """The file appears whole or not at all."""
+        self._make_home()
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(dir=self._root)
+        descriptor, partial = tempfile.mkstemp(prefix=_PARTIAL, dir=self._root)
         try:
             with open(descriptor, "wb") as file:
                 file.writelines(pieces)
@@ -27,10 +32,13 @@ class Folder:
         finally:
             Path(partial).unlink(missing_ok=True)
 
-    def prune(self, kept: Collection[str], newest: str) -> None:
-        """Delete what is not kept. Files newer than `newest` may be about to be published."""
+    def listed(self) -> set[str]:
+        return {path.name for path in self._root.glob("*")}
+
+    def remove(self, name: str) -> None:
+        """A file that some process is still writing stays."""
         with suppress(FileNotFoundError):  # Another process on this host is pruning too.
-            cutoff = self.path(newest).stat().st_mtime_ns
-            for path in self._root.iterdir():
-                if path.name not in kept and path.stat().st_mtime_ns <= cutoff:
-                    path.unlink()
+            path = self.path(name)
+            is_stalled = path.stat().st_mtime < time.time() - STALLED_SECONDS
+            if is_stalled or not name.startswith(_PARTIAL):
+                path.unlink()

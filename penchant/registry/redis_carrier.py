@@ -1,7 +1,7 @@
 """Redis as the carrier of models between hosts: one list of chunks for each model."""
 
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,24 @@ class RedisCarrier:
     def close(self) -> None:
         self._client.close()
 
+    def probe(self) -> None:
+        """A write, since a server that is out of memory or read-only still answers a ping."""
+        self._client.set(f"{self._prefix}probe", b"", ex=1)
+
     def has(self, checksum: str) -> bool:
         return bool(self._client.exists(self._key(checksum)))
 
     def upload(self, checksum: str, path: Path) -> None:
         """The model appears whole or not at all, and an upload that is cut off expires."""
         partial = f"{self._prefix}upload:{secrets.token_hex(8)}"
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                self._client.pipeline().rpush(partial, chunk).expire(
-                    partial, _UPLOAD_SECONDS
-                ).execute()
+        try:
+            with path.open("rb") as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    pushing = self._client.pipeline().rpush(partial, chunk)
+                    pushing.expire(partial, _UPLOAD_SECONDS).execute()
+        except redis.ResponseError:  # Out of memory, which its pieces must not keep it.
+            self._client.unlink(partial)
+            raise
         key = self._key(checksum)
         self._client.pipeline().rename(partial, key).persist(key).execute()
 
@@ -46,11 +53,9 @@ class RedisCarrier:
     def remove(self, checksum: str) -> None:
         self._client.unlink(self._key(checksum))
 
-    def prune(self, kept: Collection[str]) -> None:
-        wanted = {self._key(checksum).encode() for checksum in kept}
-        for key in self._client.scan_iter(self._key("*"), count=1000):
-            if key not in wanted:
-                self._client.unlink(key)
+    def listed(self) -> set[str]:
+        found = self._client.scan_iter(self._key("*"), count=1000)
+        return {key.decode().removeprefix(self._key("")) for key in found}
 
     def _key(self, checksum: str) -> str:
         return f"{self._prefix}model:{checksum}"

@@ -1,6 +1,7 @@
 """Many rows in one statement: the places where the two databases need different SQL."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,8 @@ import orjson
 from numpy.typing import NDArray
 from sqlalchemy import (
     JSON,
+    Boolean,
+    Column,
     ColumnElement,
     Connection,
     Executable,
@@ -192,11 +195,25 @@ def _as_postgres_array(column: Any) -> tuple[str, str]:
 
 def read_columns(connection: Connection, query: str, row_type: str) -> list[NDArray[Any]]:
     """A large result as one array a column, never as a list of rows."""
+    with streaming(connection, query) as cursor:
+        table = np.fromiter(cursor, np.dtype(row_type))
+    return [table[name].copy() for name in table.dtype.names or ()]
+
+
+@contextmanager
+def streaming(connection: Connection, query: str) -> Iterator[Any]:
+    """The driver's own cursor, which holds only a part of the result at a time."""
     driver: Any = connection.connection.driver_connection
     if connection.dialect.name == "sqlite":
-        table = np.fromiter(driver.execute(query), np.dtype(row_type))
+        cursor = driver.cursor()
     else:
-        with driver.cursor("columns", binary=True) as cursor:
-            cursor.itersize = 50_000
-            table = np.fromiter(cursor.execute(query), np.dtype(row_type))
-    return [table[name].copy() for name in table.dtype.names or ()]
+        cursor = driver.cursor("streaming", binary=True)
+        cursor.itersize = 50_000
+    with closing(cursor):
+        yield cursor.execute(query)
+
+
+def as_plain_value(column: Column[Any]) -> str:
+    """The SQL for it, such that both drivers give the same."""
+    kind = "text" if isinstance(column.type, JSON) else "integer" * isinstance(column.type, Boolean)
+    return f'CAST("{column.name}" AS {kind})' if kind else f'"{column.name}"'

@@ -6,7 +6,7 @@ a write check what is stored and act on it with no race. Readers never wait.
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import orjson
 import sqlalchemy
 from sqlalchemy import URL, Connection, event, exc
 
-from penchant.errors import InvalidInput, Unavailable
+from penchant.errors import DiskFull, InvalidInput, Unavailable
 from penchant.store.direct import Direct
 from penchant.store.known_ids import KnownIds
 from penchant.store.transaction import Transaction
@@ -24,6 +24,7 @@ from penchant.store.transaction import Transaction
 LOCK_SECONDS = 60
 # Refused before reaching the server; no rights; no schema; a read-only replica.
 _SET_UP_WRONGLY = (None, "42501", "3F000", "25006")
+_FULL = {"53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"}
 # Request-path reads are by key, so a plan that avoids scans stays good at any table size.
 _PLAN_ONCE = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"
 _WRITE_LOCK = 0x70656E6368616E74  # "penchant"
@@ -122,6 +123,13 @@ class Database:
         self._idle_cursors.append(cursor)
         return rows
 
+    def empty_write_ahead_log(self) -> bool:
+        """It holds earlier states of pages. False if a reader still needs them."""
+        if not self.file:
+            return True
+        with self._failing_clearly(), closing(self._driver.connect(self.file, timeout=0.2)) as own:
+            return not own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def enable_write_ahead_log(self) -> None:
         # Two processes that switch at once would fail rather than wait.
         with self._failing_clearly(), self._turnstile(), self.engine.connect() as connection:
@@ -145,7 +153,9 @@ class Database:
             ):
                 raise
             reason = str(cause).partition("\n")[0]
-            raise Unavailable(f"The database {self} cannot be used: {reason}.") from error
+            codes = {getattr(cause, name, "") for name in ("sqlstate", "sqlite_errorname")}
+            kind = DiskFull if codes & _FULL else Unavailable
+            raise kind(f"The database {self} cannot be used: {reason}.") from error
         except (exc.TimeoutError, filelock.Timeout) as error:
             raise Unavailable(f"The database {self} stayed busy for too long.") from error
 
@@ -164,11 +174,13 @@ _EMBEDDED = {"isolation_level": None, "timeout": LOCK_SECONDS, "check_same_threa
 
 def _server_arguments(url: URL) -> dict[str, object]:
     defaults = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "client_encoding": "utf8"}
+    defaults |= {"keepalives_idle": 5, "keepalives_interval": 2}  # for a host that vanishes
     return {name: value for name, value in defaults.items() if name not in url.query}
 
 
 def _tune_embedded(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA journal_size_limit = 67108864")
+    connection.execute("PRAGMA secure_delete = ON")  # Erased rows must not linger in free pages.
 
 
 def _tune_server(connection: Any, _record: object) -> None:

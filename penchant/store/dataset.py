@@ -41,19 +41,16 @@ class Snapshot(NamedTuple):
 
 def snapshot(database: Database, on_wait: Callable[[], None]) -> Snapshot:
     """`on_wait` is called while an import is finished."""
-    while True:
-        with database.reading() as connection:
-            if not imports.pending(connection):
-                counters, sizes = Counters.read(connection), counts(connection)
-                users, items = (
-                    Described.of(entities.each_described(connection, table))
-                    for table in (tables.users, tables.items)
-                )
-                return Snapshot(
-                    *(ids.all_users(connection), users, items, sizes["ratings"], sizes["events"]),
-                    *(settings.read(connection), counters.data_changes, counters.arrival),
-                )
-        imports.finish(database, on_wait)
+    with imports.settled(database, on_wait) as connection:
+        counters, sizes = Counters.read(connection), counts(connection)
+        users, items = (
+            Described.of(entities.each_described(connection, table))
+            for table in (tables.users, tables.items)
+        )
+        return Snapshot(
+            *(ids.all_users(connection), users, items, sizes["ratings"], sizes["events"]),
+            *(settings.read(connection), counters.data_changes, counters.arrival),
+        )
 
 
 def read_log(database: Database, users: Ints, last_arrival: int) -> Log:

@@ -125,11 +125,6 @@ def visible_among(connection: Connection, item_ids: Collection[str]) -> dict[str
     return {row.external_id: row.id for row in found if not row.hidden}
 
 
-def erase(transaction: Transaction, table: Table, external_id: str) -> None:
-    remove(transaction, table, external_id)
-    overrides.note_erased(transaction, table, external_id)
-
-
 def remove(transaction: Transaction, table: Table, external_id: str) -> None:
     internal_id = get(transaction.connection, table, external_id)["id"]
     if table is items:

@@ -1,16 +1,18 @@
 """Events: each is stored once for its user, item, type and key."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, true
 
-from penchant.activity import Baskets
+from penchant.activity import Baskets, Context, context_of
 from penchant.arrays import Ints, Longs
 from penchant.errors import InvalidRow, quoted
 from penchant.events import NO_KEY, NewEvents, key_of
 from penchant.store import bulk, ids, lookups, overrides, settings
+from penchant.store.admission import admit
 from penchant.store.database import Database
 from penchant.store.ratings import Outcome
 from penchant.store.tables import events, items, users
@@ -41,16 +43,15 @@ def apply(
     transaction: Transaction, new: NewEvents, arrivals: Longs, mentions: ids.Mentions
 ) -> Outcome:
     """Write events that are known to be valid."""
-    item_ids, last_user = mentions.resolve(transaction, items, new.items), transaction.counters.user
-    live = np.flatnonzero(item_ids != ids.UNKNOWN)
-    user_ids = mentions.resolve(transaction, users, new.users.at(live))
+    last_user = transaction.counters.user
+    live, user_ids, item_ids = admit(transaction, new, mentions)
     keys = np.where(new.keys == NO_KEY, -arrivals, new.keys)
-    order = _first_of_each(user_ids, item_ids[live], new.types.codes[live], keys[live])
+    order = _first_of_each(user_ids, item_ids, new.types.codes[live], keys[live])
     rows, user_ids = live[order], user_ids[order]
     kept = new.at(rows)
     columns = {
         "user_id": user_ids,
-        "item_id": item_ids[rows],
+        "item_id": item_ids[order],
         "type": kept.types.spelled_out(),
         "key": keys[rows],
         "value": kept.values,
@@ -129,6 +130,13 @@ def tallies(connection: Connection) -> list[Any]:
         WHERE value > 0 GROUP BY item_id, type
     """
     return bulk.read_columns(connection, query, "i4,O,i8")
+
+
+def contexts(connection: Connection) -> Iterator[tuple[int, Context]]:
+    """Each user, with each context that they have acted in."""
+    query = select(events.c.user_id, events.c.context).where(events.c.context.is_not(None))
+    for user, text in connection.execute(query.distinct().execution_options(yield_per=10_000)):
+        yield user, context_of(orjson.loads(text))
 
 
 def count_arrived(connection: Connection, first: int, count: int) -> int:

@@ -4,9 +4,9 @@ Killed before that row, an import leaves no data. Killed after it, any other pro
 since a chunk is applied and deleted in one transaction. Live writes get a turn between chunks.
 """
 
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from penchant.attributes import Description
 from penchant.errors import Conflict
 from penchant.events import NewEvents
 from penchant.feedback import IdColumn, NewRatings
-from penchant.store import entities, events, ids, ratings, tables
+from penchant.store import entities, events, ids, ratings, tables, tombstones
 from penchant.store.database import Database
 from penchant.store.overrides import Overrides
 from penchant.store.tables import import_chunks, import_overrides, imports
@@ -127,9 +127,9 @@ def descriptions_chunk(kind: ChunkKind, descriptions: list[Description]) -> Chun
     return Chunk(kind, orjson.dumps(descriptions))
 
 
-def stage(database: Database, chunks: Iterable[Chunk]) -> tuple[str, int]:
-    """Returns the new import's id, and how many chunks it has."""
-    import_id, count = secrets.token_hex(8), 0
+def stage(database: Database, import_id: str, chunks: Iterable[Chunk]) -> int:
+    """Returns how many chunks there are."""
+    count = 0
     waiting: list[dict[str, object]] = []
     size = 0
     for count, chunk in enumerate(chunks, 1):
@@ -141,7 +141,7 @@ def stage(database: Database, chunks: Iterable[Chunk]) -> tuple[str, int]:
             waiting, size = [], 0
     if waiting:
         _write_chunks(database, waiting)
-    return import_id, count
+    return count
 
 
 def _write_chunks(database: Database, rows: list[dict[str, object]]) -> None:
@@ -187,6 +187,17 @@ def finish(database: Database, after_chunk: Callable[[], None] = lambda: None) -
                 break
         after_chunk()
     database.refresh_statistics()
+
+
+@contextmanager
+def settled(database: Database, after_chunk: Callable[[], None]) -> Iterator[Connection]:
+    """A view in which no import is half applied."""
+    while True:
+        with database.reading() as connection:
+            if not pending(connection):
+                yield connection
+                return
+        finish(database, after_chunk)
 
 
 def finish_abandoned(database: Database, after_chunk: Callable[[], None] = lambda: None) -> None:
@@ -244,6 +255,9 @@ def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overr
     table = tables.users if chunk.kind == ChunkKind.USERS else tables.items
     given = [Description(**each) for each in orjson.loads(chunk.payload)]
     standing = overrides.standing_descriptions(table, given)
+    if table is tables.users and transaction.counters.erased_until:
+        erased = tombstones.not_back(transaction.connection, [each.id for each in standing])
+        standing = [each for each in standing if each.id not in erased]
     if chunk.kind == ChunkKind.ABSENT_ITEMS:
         absent = [each.id for each in standing if not overrides.has_set_hidden(each.id)]
         entities.hide_for_sync(transaction, absent)

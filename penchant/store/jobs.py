@@ -13,7 +13,7 @@ from penchant.store.transaction import Transaction, shared_now
 
 LEASE = 10 * times.SECOND
 MAX_ATTEMPTS = 3  # A job that kills its worker, by running out of memory say, must not loop.
-KEPT_JOBS = 200
+KEPT_JOBS = 200  # of each kind
 _WAITING = "waiting for a worker"
 
 
@@ -23,6 +23,18 @@ class State(StrEnum):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     CANCELLED = "cancelled"
+
+
+class Kind(StrEnum):
+    RETRAIN = "retrain"
+    SCRUB = "scrub"
+    IMPORT = "import"
+
+
+# A lane runs one job at a time, oldest first. So a scrub follows any retrain that saw the user.
+Lane = tuple[Kind, ...]
+MODELS: Lane = Kind.RETRAIN, Kind.SCRUB
+FILES: Lane = (Kind.IMPORT,)
 
 
 class LeaseLost(PenchantError):
@@ -46,6 +58,8 @@ class Job:
     data_changes: int
     model: int | None
     error: str | None
+    options: dict[str, Any] | None = None
+    result: dict[str, Any] | None = None
 
 
 def get(connection: Connection, job_id: int) -> Job:
@@ -58,49 +72,63 @@ def recent(connection: Connection, limit: int = KEPT_JOBS) -> list[Job]:
     return _newest(connection, limit=limit)
 
 
-def unfinished(connection: Connection) -> list[Job]:
+def last(connection: Connection, kind: Kind) -> Job | None:
+    return next(iter(_newest(connection, jobs.c.kind == kind, limit=1)), None)
+
+
+def unfinished(connection: Connection, lane: Lane = MODELS) -> list[Job]:
     """Oldest first. Only the oldest can be running."""
-    return _newest(connection, jobs.c.state.in_([State.QUEUED, State.RUNNING]))[::-1]
+    return _newest(connection, jobs.c.finished_at.is_(None), jobs.c.kind.in_(lane))[::-1]
 
 
-def request(transaction: Transaction) -> Job:
-    """Queue a retrain, unless one that is waiting or running will already see today's data."""
+def request(transaction: Transaction, kind: Kind = Kind.RETRAIN) -> Job:
+    """Queue a retrain or a scrub, unless one that is there already will do the same."""
+    waiting = unfinished(transaction.connection)
+    if kind == Kind.SCRUB:
+        same = [job for job in waiting[-1:] if job.state == State.QUEUED]
+    else:
+        changes = transaction.counters.data_changes
+        same = [job for job in waiting if job.state == State.QUEUED or job.data_changes == changes]
+    return next((job for job in same if job.kind == kind), None) or queue(transaction, kind)
+
+
+def queue(transaction: Transaction, kind: Kind, options: dict[str, Any] | None = None) -> Job:
     connection, counters = transaction.connection, transaction.counters
-    for job in unfinished(connection):
-        if job.state == State.QUEUED or job.data_changes == counters.data_changes:
-            return job
     counters.job += 1
     transaction.execute(
         insert(jobs).values(
             id=counters.job,
-            kind="retrain",
+            kind=kind,
             state=State.QUEUED,
             stage=_WAITING,
             progress=0,
             attempts=0,
             requested_at=shared_now(connection),
             data_changes=counters.data_changes,
+            options=options,
         )
     )
-    transaction.execute(delete(jobs).where(jobs.c.id <= counters.job - KEPT_JOBS))
+    kept = select(jobs.c.id).where(jobs.c.kind == kind).order_by(jobs.c.id.desc()).limit(KEPT_JOBS)
+    is_old = jobs.c.id.not_in(kept.correlate(None)), jobs.c.finished_at.is_not(None)
+    transaction.execute(delete(jobs).where(jobs.c.kind == kind, *is_old))
     return get(connection, counters.job)
 
 
-def claimable(connection: Connection) -> Job | None:
-    """The oldest unfinished job, unless a live lease holds it: only one runs at a time."""
-    oldest = next(iter(unfinished(connection)), None)
+def claimable(connection: Connection, lane: Lane = MODELS) -> Job | None:
+    """The oldest unfinished job, unless a live lease holds it."""
+    oldest = next(iter(unfinished(connection, lane)), None)
     if oldest is None or (oldest.lease_ends_at or 0) > shared_now(connection):
         return None
     return oldest
 
 
-def claim(transaction: Transaction) -> Job | None:
-    if (job := claimable(transaction.connection)) is None:
+def claim(transaction: Transaction, lane: Lane = MODELS) -> Job | None:
+    if (job := claimable(transaction.connection, lane)) is None:
         return None
-    if job.attempts >= MAX_ATTEMPTS:
+    if job.attempts >= MAX_ATTEMPTS and not job.result:
         error = f"It was interrupted {job.attempts} times; its worker may be short of memory."
         _end(transaction, job, State.FAILED, error=error)
-        return claim(transaction)
+        return claim(transaction, lane)
     now = shared_now(transaction.connection)
     return _update(
         transaction,
@@ -121,14 +149,21 @@ def renew(transaction: Transaction, job: Job, stage: str, progress: float) -> No
     _update(transaction, job, stage=stage, progress=progress, lease_ends_at=ends_at)
 
 
-def succeed(transaction: Transaction, job: Job, model: int | None, data_changes: int) -> Job:
+def note(transaction: Transaction, job: Job, **values: Any) -> Job:
+    """Whatever shares this transaction happens only if the job is still ours."""
     _check_lease(transaction, job)
-    _update(transaction, job, progress=1, model=model, data_changes=data_changes)
+    return _update(transaction, job, **values)
+
+
+def succeed(transaction: Transaction, job: Job, **values: Any) -> Job:
+    note(transaction, job, progress=1, **values)
     return _end(transaction, job, State.SUCCEEDED)
 
 
 def fail(transaction: Transaction, job: Job, error: str) -> Job:
     _check_lease(transaction, job)
+    if get(transaction.connection, job.id).result:  # Its lease will end, and it will be taken up.
+        raise LeaseLost(f"Job {job.id} has committed its import, and will go on later. {error}")
     return _end(transaction, job, State.FAILED, error=error)
 
 
@@ -143,7 +178,20 @@ def cancel(transaction: Transaction, job_id: int) -> Job:
     job = get(transaction.connection, job_id)
     if job.state in (State.SUCCEEDED, State.FAILED):
         raise Conflict(f"Job {job_id} has already {job.state}.")
+    if job.kind == Kind.SCRUB:
+        raise Conflict(f"Job {job_id} completes a user's erasure, and cannot be cancelled.")
+    if job.result and job.state != State.CANCELLED:
+        raise Conflict(f"Job {job_id} has committed its import, which will now be applied.")
     return job if job.state == State.CANCELLED else _end(transaction, job, State.CANCELLED)
+
+
+def forget_quoted_rows(transaction: Transaction) -> None:
+    """Imports' previews and errors quote their files, and so may quote an erased user."""
+    quoting = "preview", "first_problem", "bad_rows", "refusal"
+    for job in _newest(transaction.connection, jobs.c.kind == Kind.IMPORT):
+        kept = {name: each for name, each in (job.result or {}).items() if name not in quoting}
+        error = job.error and "The cause was removed when a user was erased."
+        _update(transaction, job, result=kept or None, error=error)
 
 
 def _check_lease(transaction: Transaction, job: Job) -> None:
@@ -165,6 +213,8 @@ def _update(transaction: Transaction, job: Job, **values: Any) -> Job:
     return Job(**transaction.execute(statement).mappings().one())
 
 
-def _newest(connection: Connection, *conditions: ColumnElement[bool], limit: int = 10) -> list[Job]:
+def _newest(
+    connection: Connection, *conditions: ColumnElement[bool], limit: int = KEPT_JOBS
+) -> list[Job]:
     query = select(jobs).where(*conditions).order_by(jobs.c.id.desc()).limit(limit)
     return [Job(**row) for row in connection.execute(query).mappings()]

@@ -39,11 +39,13 @@ def add(
     return transaction.counters.key
 
 
-def revoke(transaction: Transaction, which: str) -> Key:
-    """Revoke the key that has this id, this name or this secret."""
+def revoke(transaction: Transaction, which: str | int) -> Key:
+    """Revoke the key that has this id, this name or this secret. A number is only an id."""
     live = listed(transaction.connection)
-    holder = transaction.connection.scalar(select(keys.c.id).where(keys.c.digest == digest(which)))
-    matches = [key for key in live if str(key.id) == which or key.id == holder]
+    holder = transaction.connection.scalar(
+        select(keys.c.id).where(keys.c.digest == digest(str(which)))
+    )
+    matches = [key for key in live if str(key.id) == str(which) or key.id == holder]
     matches = matches or [key for key in live if key.name == which]
     if len(matches) != 1:
         raise NotFound(

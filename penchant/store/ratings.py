@@ -10,6 +10,7 @@ from penchant.arrays import Longs
 from penchant.errors import InvalidRow
 from penchant.feedback import NewRatings, Tallies, latest_of_each_pair
 from penchant.store import bulk, ids, overrides, settings
+from penchant.store.admission import admit
 from penchant.store.tables import items, ratings, users
 from penchant.store.transaction import Transaction
 
@@ -29,7 +30,7 @@ _IF_LATER = """
 class Outcome(NamedTuple):
     accepted: int
     duplicates: int = 0  # ratings that the same write overrode, or events that were stored already
-    dropped: int = 0  # rows about deleted items
+    dropped: int = 0  # rows about deleted items, or from before their user's erasure
 
 
 class StoredRating(NamedTuple):
@@ -61,15 +62,13 @@ def apply(
     recommendations: Sequence[str | None] = (),
 ) -> Outcome:
     """Write ratings that are known to be valid."""
-    item_ids = mentions.resolve(transaction, items, new.items)
-    live = np.flatnonzero(item_ids != ids.UNKNOWN)
     last_user = transaction.counters.user
-    user_ids = mentions.resolve(transaction, users, new.users.at(live))
-    standing = latest_of_each_pair(user_ids, item_ids[live], new.times[live])
+    live, user_ids, item_ids = admit(transaction, new, mentions)
+    standing = latest_of_each_pair(user_ids, item_ids, new.times[live])
     rows = live[standing]
     columns: bulk.Columns = {
         "user_id": user_ids[standing],
-        "item_id": item_ids[rows],
+        "item_id": item_ids[standing],
         "rating": new.values[rows],
         "time": new.times[rows],
         "arrival": arrivals[rows],

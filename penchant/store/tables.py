@@ -50,6 +50,7 @@ counters = Table(
     _required("key", Integer),
     _required("data_changes", BigInteger),
     _required("id_epoch", BigInteger),
+    _required("erased_until", BigInteger),
 )
 
 changes = Table("changes", metadata, _key("position", BigInteger), _required("body", JSON))
@@ -79,6 +80,9 @@ items = Table(
 
 # Hashes of deleted items' ids, so that late feedback cannot bring them back.
 deleted_items = Table("deleted_items", metadata, _key("digest", Text))
+
+# Hashes of erased users' ids. Rows of theirs that are no later than `until` are dropped.
+tombstones = Table("tombstones", metadata, _key("digest", Text), _required("until", BigInteger))
 
 attribute_types = Table(
     "attribute_types", metadata, _key("owner", Text), _key("name", Text), _required("type", Text)
@@ -151,6 +155,18 @@ jobs = Table(
     _required("data_changes", BigInteger),  # the counter when the job last began
     Column("model", Integer),
     Column("error", Text),
+    Column("options", JSON(none_as_null=True)),  # of an import, with the id of its upload
+    Column("result", JSON(none_as_null=True)),
+)
+
+# Files that were posted, until a worker has read them.
+uploads = Table(
+    "uploads",
+    metadata,
+    _key("upload_id", Text),
+    _key("number"),
+    _required("staged_at", BigInteger),
+    _required("payload", LargeBinary),
 )
 
 workers = Table(

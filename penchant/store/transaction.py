@@ -32,6 +32,7 @@ class Counters:
     key: int
     data_changes: int  # to whatever a retrain reads: feedback, attributes and its settings
     id_epoch: int  # rises whenever an id is deleted or freed, and remembered ids go stale
+    erased_until: int  # the latest time that any tombstone covers; 0 if there never was one
 
     @classmethod
     def read(cls, connection: Connection) -> Self:

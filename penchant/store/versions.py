@@ -8,6 +8,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from penchant import times
 from penchant.errors import NotFound
 from penchant.registry.bundle import Manifest
+from penchant.store import jobs
+from penchant.store.database import Database
 from penchant.store.tables import model_versions
 from penchant.store.transaction import Transaction
 
@@ -31,7 +33,21 @@ def kept(connection: Connection) -> list[Version]:
     """Newest first."""
     query = select(model_versions).order_by(model_versions.c.version.desc())
     rows = connection.execute(query).mappings()
-    return [replace(Version(**row), manifest=Manifest(**row["manifest"])) for row in rows]
+    return [replace(Version(**row), manifest=Manifest.of(row["manifest"])) for row in rows]
+
+
+def checksums(database: Database, own_job: int | None = None) -> tuple[set[str], bool]:
+    """Of those kept; and whether another job is running, which saves bytes before their record."""
+    with database.reading() as connection:
+        running = {job.id for job in jobs.unfinished(connection) if job.state == jobs.State.RUNNING}
+        manifests = connection.scalars(select(model_versions.c.manifest["sha256"].as_string()))
+        return set(manifests), bool(running - {own_job})
+
+
+def rewrite(transaction: Transaction, number: int, manifest: Manifest) -> None:
+    is_own = model_versions.c.version == number
+    transaction.execute(update(model_versions).where(is_own).values(manifest=asdict(manifest)))
+    transaction.change.controls = True
 
 
 def add(

@@ -16,12 +16,13 @@ READ |= {"GET /attributes", "GET /status", "GET /metrics"}
 WRITE = FEEDBACK | {"POST /items", "POST /users", "PATCH /items/{item}", "PATCH /users/{user}"}
 WRITE |= {"POST /tokens", "POST /merges"}
 OPERATIONS = """
-    activate_model cancel_job delete_events delete_item delete_pin delete_rating delete_scenario
-    delete_user get_audience get_item get_job get_metrics get_scenario get_settings get_user
-    health list_attributes list_events list_items list_jobs list_models list_ratings
-    list_scenarios list_users onboarding patch_item patch_settings patch_user post_events
-    post_items post_merges post_ratings post_recommend post_token post_users predict
-    put_scenario ready recommend request_job rotate_secret similar status trending
+    activate_model cancel_job delete_events delete_item delete_key delete_pin delete_rating
+    delete_scenario delete_tombstone delete_user get_audience get_history get_item get_job
+    get_metrics get_scenario get_settings get_user get_user_data health list_attributes list_events
+    list_items list_jobs list_keys list_models list_ratings list_scenarios list_users onboarding
+    overview overview_of_data patch_item patch_settings patch_user post_events post_import
+    post_items post_key post_merges post_ratings post_recommend post_session post_token post_users
+    predict put_scenario ready recommend request_job rotate_secret search similar status trending
 """
 
 
@@ -46,7 +47,7 @@ def test_every_route_against_every_role(api, database):
         (new_key(database, Role.ADMIN), routes, None),
     ]:
         for route in routes:
-            method, path = re.sub(r"\{\w+\}", "1", route).split()
+            method, path = re.sub(r"\{\w+\}", "1", route.replace("keys/{id}", "keys/9")).split()
             query = "?user=1" if route in ("GET /ratings", "GET /events") else ""
             status = api.request(method, path + query, headers=headers).status_code
             assert status not in (401, 403, 500) if route in allowed else status == refusal, route
@@ -61,6 +62,7 @@ def test_no_route_is_missing_from_that_table(api):
     unguarded = {each.path for each in endpoints(api.app) if not isinstance(each, GuardedRoute)}
     assert unguarded == {
         "/",
+        "/dashboard",
         "/docs",
         "/docs/oauth2-redirect",
         "/openapi.json",
@@ -131,8 +133,32 @@ def test_every_example_body_is_accepted(api):
         for path, operations in api.get("/openapi.json").json()["paths"].items()
         for method, operation in operations.items()
         if "requestBody" in operation
+        if path != "/imports"
         for example in operation["requestBody"]["content"]["application/json"]["schema"]["examples"]
     ]
-    assert len(examples) == 13
+    assert len(examples) == 14
     for method, path, example in sorted(examples, key=lambda each: each[0] != "post"):
         api.ok(method, path, example)
+
+
+def test_a_session_is_for_the_dashboard_alone_and_ends_with_its_key(api):
+    created = api.ok("POST", "/keys", {"role": "admin", "name": "ada"})
+    by_key = {"Authorization": f"Bearer {created['key']}"}
+    session = {"Authorization": f"Bearer {api.post('/sessions', headers=by_key).json()['token']}"}
+    for origin, status in [
+        ({"Sec-Fetch-Site": "same-origin", "Origin": "https://behind.a.proxy"}, 200),
+        ({"Origin": "http://testserver"}, 200),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Origin": "http://elsewhere"}, 403),
+        ({"Origin": "null"}, 403),
+    ]:
+        rating = {"user": "u", "item": "i", "rating": 1}
+        answers = [api.get(path, headers=session | origin) for path in ("/keys", "/recommend/u")]
+        answers.append(api.post("/ratings", json=rating, headers=session | origin))
+        answers.append(api.post("/sessions", headers=by_key | origin))
+        assert [each.status_code for each in answers] == [status] * 4, origin
+    assert api.post("/sessions", headers=session).status_code == 403
+    assert [each["name"] for each in api.ok("GET", "/keys")["keys"]] == ["ada"]
+    api.ok("DELETE", f"/keys/{created['id']}")
+    assert [api.get("/keys", headers=each).status_code for each in (by_key, session)] == [401] * 2

@@ -103,6 +103,7 @@ def check_both_ways(api, kind, *batches):
         stored = api.ok("GET", f"/{kind}")[kind]
         api.delete("/users/guest:visit")
         api.delete("/users/7")
+        api.delete("/tombstones/7")
         return (
             answer.status_code,
             answer.json(),

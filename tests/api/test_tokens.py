@@ -151,7 +151,7 @@ def test_each_token_has_an_allowance_of_its_own(api, start_api, monkeypatch):
     assert [each.status_code for each in answers] == [200] * 6 + [429] * 2
     for refused in answers[-2:]:
         assert refused.headers["retry-after"] == "10"
-        assert refused.headers["access-control-expose-headers"] == "Retry-After"
+        assert refused.headers["access-control-expose-headers"] == "Retry-After, X-Request-ID"
     assert site.post("/recommend", json=[{}] * 6, headers=second).is_success
     assert site.get("/trending", headers=second).status_code == 429
     clock.now += 10

@@ -13,9 +13,10 @@ from penchant.files.table import Table
 from penchant.ranking.recommender import Recommender
 from penchant.registry import parts
 from penchant.registry.registry import Registry
-from penchant.store import schema
+from penchant.store import jobs, schema
 from tests.support.deployment import ADMIN_KEY
 from tests.support.servers import eventually
+from worker import running
 
 
 class Api(TestClient):
@@ -49,6 +50,15 @@ class Api(TestClient):
         if version and version.active:
             self.wait_for_model(version.version)
         return version
+
+    def work(self, lane=jobs.MODELS):
+        """Run the next job of a lane, as a worker would."""
+        with closing(schema.connect(self.config)) as database:
+            with database.writing() as transaction:
+                job = jobs.claim(transaction, lane)
+            with closing(Registry(self.config, schema.installation(database))) as registry:
+                running.run(self.config, database, registry, job)
+        return self.ok("GET", f"/jobs/{job.id}")
 
     def wait_for_trends(self):
         self.ok("GET", "/ready")

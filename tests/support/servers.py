@@ -9,9 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import distributed
+import psutil
 import psycopg
 import redis
 
@@ -46,6 +48,23 @@ def find_program(name, *folders):
     raise NotInstalled(f"{name} is not installed")
 
 
+@contextmanager
+def frozen(process):
+    """It and its children stand still, with their connections open."""
+    parent = psutil.Process(process.pid)
+    parent.suspend()
+    children = parent.children(recursive=True)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.suspend()
+    try:
+        yield
+    finally:
+        for each in (*children, parent):
+            with suppress(psutil.NoSuchProcess):
+                each.resume()
+
+
 class Redis:
     def __init__(self, password=None):
         self._program, self._port, self._password = (
@@ -60,13 +79,13 @@ class Redis:
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
         options += ["--requirepass", self._password or ""]
-        self._process = subprocess.Popen([self._program, *options], stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([self._program, *options], stdout=subprocess.DEVNULL)
         eventually(self.client.ping, ignoring=redis.ConnectionError)
 
     def stop(self):
         self.client.close()
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 class Postgres:
@@ -95,12 +114,12 @@ class Postgres:
 
     def start(self):
         command = [self._program, "-D", ".", "-h", "127.0.0.1", "-p", str(self._port), "-k", ""]
-        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._run_as)
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._run_as)
         eventually(lambda: self.execute("SELECT 1"), ignoring=psycopg.OperationalError)
 
     def stop(self):
-        self._process.send_signal(signal.SIGINT)
-        self._process.wait()
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
 
     def remove(self):
         self.stop()

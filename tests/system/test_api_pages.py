@@ -11,7 +11,7 @@ def test_the_api_pages_work_with_no_internet(embedded, page):
         lambda url: not url.startswith(address),
         lambda route: (foreign.append(route.request.url), route.abort()),
     )
-    page.goto(address)
+    page.goto(f"{address}/docs")
     page.get_by_role("button", name="Authorize").first.click()
     page.locator(".modal-ux input").fill(ADMIN_KEY)
     page.locator(".modal-ux button.authorize").click()

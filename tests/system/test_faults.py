@@ -1,23 +1,22 @@
-"""Real processes and servers, killed and stopped while they work."""
+"""Penchant's own processes, killed and stopped while they work."""
 
-import itertools
 import os
 import signal
 import sqlite3
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+import time
+from contextlib import closing
 
-import httpx2
 import polars as pl
 import pytest
 
 from penchant import synthetic
-from tests.support import accuracy, servers
-from tests.support.deployment import Deployment, finished, kill, retrain
+from tests.support import accuracy
+from tests.support.deployment import finished, kill
 from tests.support.in_process import as_csv, two_camps
+from tests.support.ledger import Ledger, meanwhile
 from tests.support.servers import eventually
+from tests.support.shops import SERIES, as_rows
 
 
 @pytest.fixture(scope="module")
@@ -33,46 +32,18 @@ def large(tmp_path_factory):
     return path, len(ratings)
 
 
-@contextmanager
-def meanwhile(action, threads=3):
-    """Repeat `action(number)` during the block. Its first failure is raised afterwards."""
-    stopping, numbers = threading.Event(), itertools.count()
-
-    def repeat():
-        while not stopping.wait(0.005):
-            action(next(numbers))
-
-    with ThreadPoolExecutor(threads) as pool:
-        runs = [pool.submit(repeat) for _ in range(threads)]
-        try:
-            yield
-        finally:
-            stopping.set()
-    for run in runs:
-        run.result()
-    assert next(numbers) > threads
-
-
 def status(client):
     return client.get("/status").raise_for_status().json()
 
 
 def test_acknowledged_writes_survive_kill_9(deployment):
-    client, acknowledged = deployment.serve("--no-worker"), set()
-
-    def write(number):
-        rows = [{"user": "u", "item": f"{number}-{half}", "rating": 3} for half in "ab"]
-        with suppress(httpx2.TransportError):
-            client.post("/ratings", json=rows).raise_for_status()
-            acknowledged.update(row["item"] for row in rows)
-
-    with meanwhile(write):
-        eventually(lambda: len(acknowledged) > 200)
-        kill(client.process)
-    found = deployment.serve("--no-worker").get("/ratings?limit=10000").json()["ratings"]
-    stored = {each["item"] for each in found}
-    assert stored >= acknowledged
-    assert stored == {item[:-1] + half for item in stored for half in "ab"}
+    deployment.run("import", "-", stdin=as_csv(two_camps()))
+    first, second = (deployment.serve("--no-worker") for _ in range(2))
+    with Ledger(first, may_fail=True).running(pause=0.001) as ledger:
+        ledger.advance(count=200)
+        kill(first.process)
+        ledger.advance("broken")
+        ledger.clients = [second]
 
 
 def test_writers_in_several_processes_beside_two_imports(deployment, large):
@@ -112,18 +83,100 @@ def test_the_next_command_finishes_an_import_that_was_killed(deployment, databas
     assert stored() == count
 
 
-@pytest.mark.parametrize(("ending", "attempts"), [(signal.SIGKILL, 2), (signal.SIGTERM, 1)])
-def test_a_stopped_workers_job_is_taken_up_again(deployment, large, ending, attempts):
+def test_sigterm_hands_a_running_job_back(deployment, large):
     deployment.run("import", large[0])
     accuracy.without_lists(deployment)  # The job is still long enough to interrupt.
     client, first = deployment.serve("--no-worker"), deployment.start("worker")
     client.post("/jobs", json={"kind": "retrain"})
     eventually(lambda: client.get("/jobs/1").json()["state"] == "running")
-    first.send_signal(ending)
+    first.terminate()
     first.wait(30)
     deployment.start("worker")
     job = finished(client, 1)
-    assert (job["state"], job["attempts"], job["model"]) == ("succeeded", attempts, 1)
+    assert (job["state"], job["attempts"], job["model"]) == ("succeeded", 1, 1)
+
+
+# A worker that signals itself as a stage begins. Its lease is short, and its attempts many.
+DOOMED_WORKER = """
+import os, signal, sys
+from cli.main import main
+from penchant.registry.registry import Registry
+from penchant.store import jobs
+from worker import lease
+
+_, ending, wanted, *sys.argv = sys.argv
+jobs.LEASE, jobs.MAX_ATTEMPTS, lease.RENEW_EVERY_SECONDS = 700_000, 99, 0.1
+
+def watch(owner, name, stage_of):
+    def watched(*given, original=getattr(owner, name)):
+        global wanted
+        result = original(*given)
+        if stage_of(given) == wanted:
+            wanted = None
+            print("signalled", flush=True)
+            os.kill(os.getpid(), getattr(signal, ending))
+        return result
+    setattr(owner, name, watched)
+
+watch(lease.Lease, "report", lambda given: given[1])
+watch(os, "fsync", lambda given: "half saved")
+watch(Registry, "save", lambda given: "saved")
+main()
+"""
+STAGES = "loading", "tuning", "fitting lists", "blending", "refitting lists", "publishing"
+
+
+def doomed_worker(deployment, ending, stage):
+    return deployment.start("worker", prefix=[sys.executable, "-c", DOOMED_WORKER, ending, stage])
+
+
+@pytest.fixture
+def serving(deployment):
+    """A client of an API with model 1, whose next retrain will be a cold one."""
+    deployment.run("import", "-", stdin=pl.DataFrame(as_rows(SERIES)).write_csv())
+    deployment.run("train")
+    client = deployment.serve("--no-worker")
+    client.patch("/settings", json={"list_effort": 0.5}).raise_for_status()
+    client.post("/jobs", json={"kind": "retrain"}).raise_for_status()
+    return client
+
+
+def test_a_worker_killed_at_each_stage_publishes_nothing(deployment, serving):
+    with Ledger(serving).running(pause=0.2) as ledger:
+        for stage in (*STAGES, "half saved", "saved"):
+            assert doomed_worker(deployment, "SIGKILL", stage).wait(60) == -signal.SIGKILL
+            assert serving.get("/jobs/2").json()["state"] == "running"
+        assert (ledger.models, len(serving.get("/models").json()["models"])) == ({1}, 1)
+        doomed_worker(deployment, "SIGKILL", "never")
+        assert finished(serving, 2)["model"] == 2
+        eventually(lambda: 2 in ledger.models)
+    eventually(lambda: len(list(deployment.home.glob("models/*/[0-9a-f]*"))) == 2)
+
+
+def test_a_worker_paused_past_its_lease_cannot_publish_over_a_newer_model(deployment, serving):
+    with Ledger(serving).running(pause=0.2):
+        paused = doomed_worker(deployment, "SIGSTOP", "saved")
+        eventually(lambda: "signalled" in paused.log.read_text())
+        deployment.start("worker")
+        assert finished(serving, 2, seconds=200)["attempts"] == 2
+        newer = serving.get("/models").json()
+        paused.send_signal(signal.SIGCONT)
+        eventually(lambda: "taken over" in paused.log.read_text())
+    assert (serving.get("/models").json(), status(serving)["model"]) == (newer, 2)
+
+
+def test_sigterm_lets_a_request_in_flight_finish(deployment, database):
+    client = deployment.serve("--no-worker")
+
+    def slowly():
+        yield b'{"user": "u", "item": "i", '
+        time.sleep(0.3)
+        client.process.terminate()
+        time.sleep(1)
+        yield b'"rating": 4}'
+
+    assert client.post("/ratings", content=slowly()).json() == {"accepted": 1}
+    assert (client.process.wait(20), len(database.fetch("SELECT * FROM ratings"))) == (0, 1)
 
 
 DEAF_RETRAIN = """
@@ -180,56 +233,3 @@ def test_serve_restarts_its_worker_and_never_leaves_one_behind(deployment, datab
     [second] = eventually(lambda: workers() - {first})
     client.process.kill()
     eventually(lambda: second not in workers())
-
-
-def test_lists_never_fail_through_swaps_and_the_loss_of_redis(deployment, redis, tmp_path):
-    deployment.variables["redis_url"] = redis.url
-    deployment.run("import", "-", stdin=as_csv(two_camps()))
-    deployment.run("train")
-    deployment.start("worker")
-    with Deployment(tmp_path / "api", **deployment.variables | {"home": tmp_path / "api"}) as host:
-        client = host.serve("--no-worker")
-
-        def ask(number):
-            answer = (
-                client.get(f"/recommend/horror-fan-{number % 20}?k=2").raise_for_status().json()
-            )
-            assert (answer["source"], len(answer["items"])) == ("personal", 2)
-
-        def publish():
-            client.post(
-                "/ratings", json={"user": os.urandom(4).hex(), "item": "horror-0", "rating": 5}
-            )
-            return retrain(client)["model"]
-
-        with meanwhile(ask):
-            assert [publish(), publish()] == [2, 3]
-            eventually(lambda: status(client)["model"] == 3)
-            redis.client.flushall()
-            eventually(lambda: len(redis.client.keys("*:model:*")) == 3)
-            redis.stop()
-            assert publish() == 4
-            eventually(lambda: status(client)["degraded"])
-            assert status(client)["model"] == 3
-            redis.start()
-            eventually(lambda: status(client)["model"] == 4)
-        assert status(client)["degraded"] is None
-
-
-def test_a_stopped_database_gives_503_and_recovery_needs_no_restart(tmp_path, request):
-    postgres = servers.Postgres()
-    request.addfinalizer(postgres.remove)
-    with Deployment(tmp_path, database_url=postgres.new_database()) as deployment:
-        client, rating = deployment.serve(), {"user": "u", "item": "i", "rating": 1}
-        client.post("/ratings", json=rating).raise_for_status()
-        postgres.stop()
-        answers = [
-            client.get("/recommend/u"),
-            client.get("/ready"),
-            client.post("/ratings", json=rating),
-        ]
-        assert [answer.status_code for answer in answers] == [503] * 3
-        assert client.get("/health").is_success
-        postgres.start()
-        assert client.get("/recommend/v").json()["items"][0]["item"] == "i"
-        assert retrain(client)["state"] == "succeeded"

@@ -12,7 +12,7 @@ from tests.support.deployment import kill
 from tests.support.in_process import import_text
 from tests.support.servers import Dask, eventually, free_port
 from tests.support.shops import series
-from worker import cluster, retrain
+from worker import cluster, retrain, running
 
 on_postgres = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 LOG = series(user_count=1200)
@@ -53,7 +53,7 @@ def test_a_retrain_matches_the_local_one_though_a_worker_is_killed(config, datab
         job = jobs.claim(transaction)
     with closing(Registry(config, schema.installation(database))) as registry:
         wishes = retrain.Wishes(is_cold=True)
-        job = retrain.run(config, database, registry, job, kill_one_while_tuning, wishes)
+        job = running.run(config, database, registry, job, kill_one_while_tuning, wishes)
     assert (job.state, job.model, job.attempts) == ("succeeded", 2, 1)
     [[one], [other]] = held
     assert one + other == len(LOG)

@@ -13,7 +13,7 @@ from penchant.training import fitting
 from tests.support.in_process import as_csv, import_text, two_camps
 from tests.support.servers import eventually
 from tests.support.shops import SERIES, as_rows
-from worker import loop, retrain, schedule
+from worker import loop, running, schedule
 
 RETRAIN = {"kind": "retrain"}
 
@@ -22,7 +22,7 @@ RETRAIN = {"kind": "retrain"}
 def run(config, database):
     import_text(database, as_csv(two_camps()))
     with closing(Registry(config, schema.installation(database))) as registry:
-        yield lambda job, *watcher: retrain.run(config, database, registry, job, *watcher)
+        yield lambda job, *watcher: running.run(config, database, registry, job, *watcher)
 
 
 def write(database, action, *arguments):

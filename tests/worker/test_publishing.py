@@ -1,5 +1,4 @@
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ from penchant.config import Config
 from penchant.errors import UnusableModel
 from penchant.registry import redis_carrier
 from penchant.registry.registry import Registry
-from penchant.store import versions
+from penchant.store import tables, versions
 from tests.support.in_process import two_camps
 from tests.support.servers import eventually
 
@@ -47,9 +46,19 @@ def test_a_damaged_copy_is_never_loaded_and_is_replaced(hosts, redis, tmp_path):
     np.testing.assert_equal(hosts[0].load(manifest), ARRAYS)
 
 
-def test_a_newer_format_is_refused(hosts):
-    with pytest.raises(UnusableModel, match="newer Penchant"):
-        hosts[0].load(replace(hosts[0].save(ARRAYS), format=99))
+def test_a_newer_format_is_refused_and_left_alone(api, start_api, database):
+    api.rate(("u", "i", 1))
+    api.train()
+    [path] = model_files(api.config.home)
+    path.write_bytes(b"of the future")
+    manifest = {"format": 99, "sha256": path.name, "more": 1}
+    with database.writing() as transaction:
+        transaction.execute(tables.model_versions.update().values(manifest=manifest))
+    later = start_api()
+    assert "newer Penchant" in later.ok("GET", "/status")["degraded"]
+    later.ok("DELETE", "/users/u")
+    assert "newer Penchant" in later.work()["error"]
+    assert path.read_bytes() == b"of the future"
 
 
 def test_redis_and_disks_stay_bounded(start_api, redis, tmp_path):

@@ -1,0 +1,139 @@
+"""How the service is doing, in plain words, with what to do about it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from penchant import times
+from penchant.config import Config
+from penchant.errors import Conflict, NotFound, Unavailable
+from penchant.registry.registry import Registry
+from penchant.store import jobs, schema, versions, workers
+from penchant.store.database import Database
+from penchant.store.transaction import Counters, shared_now
+
+STALE_AFTER = times.DAY  # or after three of the schedule's periods, if that is longer
+_START_ONE = "`penchant serve` starts one beside the API, and `penchant worker` one alone."
+
+
+class Finding(NamedTuple):
+    part: str
+    level: Literal["ok", "warning", "problem"]
+    text: str
+    advice: str | None = None
+
+
+class Vitals(NamedTuple):
+    """What the database knows of workers, jobs and models."""
+
+    now: int
+    data_changes: int
+    workers: int
+    kept: list[versions.Version]
+    last_jobs: dict[jobs.Kind, jobs.Job | None]
+
+    @classmethod
+    def read(cls, database: Database) -> "Vitals":
+        with database.reading() as connection:
+            return cls(
+                shared_now(connection),
+                Counters.read(connection).data_changes,
+                len(workers.live(connection)),
+                versions.kept(connection),
+                {kind: jobs.last(connection, kind) for kind in jobs.Kind},
+            )
+
+    @property
+    def active(self) -> versions.Version | None:
+        return next((each for each in self.kept if each.active), None)
+
+    @property
+    def stale_for(self) -> int:
+        """The newest model's age, if the data has changed since."""
+        is_behind = self.kept and self.kept[0].data_changes != self.data_changes
+        return self.now - self.kept[0].created_at if is_behind else 0
+
+
+def from_outside(config: Config) -> list[Finding]:
+    """For a process that serves nothing itself."""
+    try:
+        revision = schema.require_existing(config)
+    except NotFound as error:
+        return [Finding("database", "problem", str(error), "`penchant serve` sets up a new one.")]
+    except Unavailable as error:
+        advice = "Check that its server runs, and PENCHANT_DATABASE_URL."
+        return [Finding("database", "problem", str(error), advice)]
+    except Conflict as error:
+        return [Finding("schema", "problem", str(error))]
+    with closing(schema.connect(config)) as database:
+        found = [Finding("database", "ok", f"{database} answers.")]
+        if revision < schema.REVISION:
+            text = "The schema is out of date."
+            return [*found, Finding("schema", "problem", text, "Run `penchant migrate`.")]
+        found.append(Finding("schema", "ok", f"It is at revision {revision}, the newest."))
+        with closing(Registry(config, schema.installation(database))) as registry:
+            vitals, unservable = Vitals.read(database), None
+            if (active := vitals.active) and (trouble := registry.trouble_with(active.manifest)):
+                unservable = f"Model {active.version} cannot be served. {trouble}"
+            return [*found, *of_service(config, registry, vitals, unservable)]
+
+
+def of_service(
+    config: Config, registry: Registry, vitals: Vitals, unservable: str | None
+) -> Iterator[Finding]:
+    if not config.redis_url:
+        yield Finding("redis", "ok", "It is not used; models travel as files in the home.")
+    elif trouble := registry.trouble_with_redis():
+        advice = "Lists go on from the last model. New ones reach other hosts once it is back."
+        yield Finding("redis", "problem", f"Redis cannot be used: {trouble}", advice)
+    else:
+        yield Finding("redis", "ok", "It answers.")
+    if vitals.workers:
+        yield Finding("worker", "ok", f"{vitals.workers} running.")
+    else:
+        text = "No worker is running, so retrains, posted files and scrubs wait."
+        yield Finding("worker", "problem", text, _START_ONE)
+    yield from _of_model(config, vitals, unservable)
+    yield from _of_jobs(vitals)
+
+
+def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterator[Finding]:
+    if (active := vitals.active) is None:
+        advice = "Run a retrain." if vitals.data_changes else "Import or post ratings or events."
+        yield Finding(
+            "model", "warning", "There is no model yet, so lists are not personal.", advice
+        )
+        return
+    if unservable:
+        advice = "A worker that has a copy publishes it again; otherwise run a retrain."
+        yield Finding("model", "problem", unservable, advice)
+    else:
+        age = _in_words(vitals.now - active.created_at)
+        yield Finding("model", "ok", f"Model {active.version} is active, and {age} old.")
+    if active.pinned:
+        text = f"Model {active.version} is pinned, so newer ones are not served."
+        advice = "Lift the pin under Models, or with `DELETE /models/pin`."
+        yield Finding("model", "warning", text, advice)
+    if vitals.stale_for > max(STALE_AFTER, 3 * config.retrain_every * times.SECOND):
+        text = f"The newest model is {_in_words(vitals.stale_for)} old, and the data has changed."
+        yield Finding("model", "warning", text, "Run a retrain, and see PENCHANT_RETRAIN_EVERY.")
+
+
+def _of_jobs(vitals: Vitals) -> Iterator[Finding]:
+    for kind, advice in (
+        (jobs.Kind.RETRAIN, "The last model stays in service. Mend the cause, and retrain."),
+        (jobs.Kind.SCRUB, "An erasure is incomplete. A worker tries again every ten minutes."),
+    ):
+        if (job := vitals.last_jobs[kind]) and job.state == jobs.State.FAILED:
+            yield Finding("jobs", "problem", f"The last {kind} failed: {job.error}", advice)
+
+
+def _in_words(span: int) -> str:
+    for unit, length in (
+        ("days", times.DAY),
+        ("hours", 60 * times.MINUTE),
+        ("minutes", times.MINUTE),
+    ):
+        if span >= 2 * length:
+            return f"{span // length} {unit}"
+    return "under 2 minutes"

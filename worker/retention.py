@@ -1,0 +1,39 @@
+"""Deleting events that are past the operator's retention period."""
+
+import logging
+import math
+import time
+
+from penchant import times
+from penchant.store import erasure, settings
+from penchant.store.database import Database
+from penchant.store.transaction import Counters
+
+EVERY_SECONDS = 3600
+USERS_PER_TURN = 200  # of the write lock
+
+log = logging.getLogger(__name__)
+
+
+class Retention:
+    def __init__(self, database: Database) -> None:
+        self._database, self._days, self._enforced_at = database, 0, -math.inf
+
+    def enforce(self) -> None:
+        """Hourly, and as soon as the period changes."""
+        with self._database.reading() as connection:
+            days = settings.read(connection).event_retention_days
+            last_user = Counters.read(connection).user
+        if days == self._days and time.monotonic() < self._enforced_at + EVERY_SECONDS:
+            return
+        count, before = 0, times.now() - days * times.DAY
+        for first in range(0, last_user + 1 if days else 0, USERS_PER_TURN):
+            with self._database.writing(durable=False) as transaction:
+                # An operator who sees a mistake can still save the rest.
+                if settings.read(transaction.connection).event_retention_days != days:
+                    return
+                some = range(first, first + USERS_PER_TURN)
+                count += erasure.expire_events(transaction, before, some)
+        self._days, self._enforced_at = days, time.monotonic()
+        if count:
+            log.info("Deleted %d events that were over %d days old", count, days)
