@@ -100,7 +100,8 @@ class Accepted(BaseModel):
         description="Ratings that this write overrode, or events that were stored already.",
     )
     dropped: int = Field(
-        default=0, description="Rows about deleted items or erased users, or merges of nobody."
+        default=0,
+        description="Rows of deleted items or users, expired events, or merges of nobody.",
     )
 
     @classmethod

@@ -76,7 +76,7 @@ def _describe(summary: dict[str, Any]) -> str:
         "Returns, with a negative value": summary.get("returns"),
         "With a value of 0, which count for nothing": summary.get("zeros"),
         repeated: summary["duplicates"],
-        "Dropped, as their items or users were deleted": summary.get("dropped"),
+        "Dropped, as deleted or past retention": summary.get("dropped"),
         "Zeros skipped": summary.get("zeros_skipped"),
         "Zeros stored as views": summary.get("zeros_seen"),
         "Items hidden as not in the file": summary.get("hidden_by_sync"),

@@ -14,7 +14,7 @@ _MARKS = {"ok": "ok  ", "warning": "note", "problem": "FAIL"}
 def status(as_json: JsonFlag = False) -> None:
     """Check the database, its schema, Redis, the worker and the model, and say what to do.
 
-    It changes nothing, and exits with 1 if there is a problem.
+    It changes no data, and exits with 1 if there is a problem.
 
     Example: penchant status --json
     """
@@ -62,6 +62,7 @@ def restore(
     from cli.session import opened_with_registry
     from penchant import backup
 
+    backup.contents_of(folder)  # A wrong folder must leave no new database behind.
     with opened_with_registry() as both, output.progress() as report:
         counts = backup.restore(*both, folder, report)
     output.result(as_json, counts, f"Restored {_in_words(counts)}.")

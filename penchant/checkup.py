@@ -13,6 +13,7 @@ from penchant.store.database import Database
 from penchant.store.transaction import Counters, shared_now
 
 STALE_AFTER = times.DAY  # or after three of the schedule's periods, if that is longer
+_RETRAIN = "Retrain under Models, or with `penchant train`."
 _START_ONE = "`penchant serve` starts one beside the API, and `penchant worker` one alone."
 
 
@@ -99,13 +100,18 @@ def of_service(
 
 def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterator[Finding]:
     if (active := vitals.active) is None:
-        advice = "Run a retrain." if vitals.data_changes else "Import or post ratings or events."
+        advice = _RETRAIN if vitals.data_changes else "Import or post ratings or events."
+        if (job := vitals.last_jobs[jobs.Kind.RETRAIN]) and job.state == jobs.State.RUNNING:
+            advice = f"A retrain is under way, at {job.progress:.0%}."
         yield Finding(
             "model", "warning", "There is no model yet, so lists are not personal.", advice
         )
         return
     if unservable:
-        advice = "A worker that has a copy publishes it again; otherwise run a retrain."
+        advice = (
+            f"It is looked for in {config.home}; without Redis, all processes must share a home. "
+            f"If no copy is left, {'lift the pin and ' * active.pinned}retrain."
+        )
         yield Finding("model", "problem", unservable, advice)
     else:
         age = _in_words(vitals.now - active.created_at)
@@ -116,7 +122,7 @@ def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterato
         yield Finding("model", "warning", text, advice)
     if vitals.stale_for > max(STALE_AFTER, 3 * config.retrain_every * times.SECOND):
         text = f"The newest model is {_in_words(vitals.stale_for)} old, and the data has changed."
-        yield Finding("model", "warning", text, "Run a retrain, and see PENCHANT_RETRAIN_EVERY.")
+        yield Finding("model", "warning", text, f"{_RETRAIN} See PENCHANT_RETRAIN_EVERY.")
 
 
 def _of_jobs(vitals: Vitals) -> Iterator[Finding]:

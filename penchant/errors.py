@@ -1,5 +1,6 @@
 """Failures that a caller can act on. Each message is one sentence, written for that caller."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -54,3 +55,8 @@ def quoted(text: object) -> str:
     """A caller's text as it may appear in a message: short, and with no control characters."""
     shown = repr(text)
     return shown if len(shown) <= 80 else f"{shown[:76]}...{shown[-1]}"
+
+
+def without_quotations(message: str) -> str:
+    """With nothing left of what went through `quoted`."""
+    return re.sub(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""", "'...'", message)

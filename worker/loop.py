@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from penchant.config import Config
-from penchant.errors import Unavailable
+from penchant.errors import Unavailable, without_quotations
 from penchant.registry.registry import Registry
 from penchant.store import imports, jobs, uploads, versions, workers
 from penchant.store.database import Database
@@ -134,7 +134,15 @@ class Worker:
         except jobs.LeaseLost as lost:
             log.info("%s", lost, extra=about)
         else:
-            # An import's error quotes its file, which must not outlive an erasure in a log.
-            error = None if job.kind == jobs.Kind.IMPORT else ended.error
-            about |= {"model": ended.model, "error": error}
-            log.info("Job %d %s", job.id, ended.state, extra=about)
+            # An error may quote a file's rows, which must not outlive an erasure in a log.
+            about |= {
+                "model": ended.model,
+                "error": ended.error and without_quotations(ended.error),
+            }
+            log.log(
+                logging.WARNING if ended.error else logging.INFO,
+                "Job %d %s",
+                job.id,
+                ended.state,
+                extra=about,
+            )

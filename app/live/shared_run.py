@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
+from weakref import WeakMethod
 
 from penchant.errors import Unavailable
 
@@ -11,7 +12,8 @@ Result = TypeVar("Result")
 
 class SharedRun(Generic[Result]):
     def __init__(self, job: Callable[[], Awaitable[Result]], patience_seconds: float = 5) -> None:
-        self._job, self._patience_seconds = job, patience_seconds
+        """`job` is a method of its owner, which must be freed as soon as it is out of use."""
+        self._job, self._patience_seconds = WeakMethod(job), patience_seconds
         self._waiters: list[asyncio.Future[Result]] = []
         self._began_at = 0.0
         self._runner: asyncio.Task[None] | None = None
@@ -32,15 +34,15 @@ class SharedRun(Generic[Result]):
         waiter.add_done_callback(lambda _: timer.cancel())
         self._waiters.append(waiter)
         if not self.is_running:
-            self._runner, self._began_at = loop.create_task(self._run()), loop.time()
+            self._runner, self._began_at = loop.create_task(self._run(self._job())), loop.time()
         return waiter
 
-    async def _run(self) -> None:
-        while self._waiters:
+    async def _run(self, job: Callable[[], Awaitable[Result]] | None) -> None:
+        while job and self._waiters:
             waiters, self._waiters = self._waiters, []
             self._began_at = asyncio.get_running_loop().time()
             try:
-                result = await self._job()
+                result = await job()
             except Exception as error:
                 for waiter in waiters:
                     if not waiter.done():

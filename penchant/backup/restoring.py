@@ -53,15 +53,19 @@ def _adopt(registry: Registry, kept: list[versions.Version], folder: Path) -> No
         registry.adopt(version.manifest, folder / layout.MODELS / version.manifest.sha256)
 
 
-def _verified(folder: Path, report: Report) -> layout.Contents:
+def contents_of(folder: Path) -> layout.Contents:
     if not (path := folder / layout.MANIFEST).is_file():
         raise InvalidInput(f"{folder} has no {layout.MANIFEST}, so it is no finished export.")
     try:
         if (given := orjson.loads(path.read_bytes()))["format"] > layout.FORMAT:
             raise InvalidInput(f"{folder} was exported by a newer Penchant; upgrade Penchant.")
-        contents = layout.Contents(**given)
+        return layout.Contents(**given)
     except (orjson.JSONDecodeError, ValidationError, LookupError, TypeError):
         raise InvalidInput(f"{path} is damaged, so nothing was restored.") from None
+
+
+def _verified(folder: Path, report: Report) -> layout.Contents:
+    contents = contents_of(folder)
     for done, (name, checksum) in enumerate(contents.sha256.items()):
         report("checking the files", done / len(contents.sha256))
         if not (folder / name).is_file() or layout.checksum(folder / name) != checksum:

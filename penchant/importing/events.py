@@ -34,7 +34,9 @@ class EventsImport(Import):
         every = events.read(table, current)
         named = coded(every["user"]), coded(every["item"])
         with database.reading() as connection:
-            is_dropped = admission.would_drop(connection, *named, every["time"].to_numpy())
+            is_dropped = admission.would_drop(
+                connection, *named, every["time"].to_numpy(), current.event_retention_days
+            )
         live = every.filter(~is_dropped) if is_dropped.any() else every
         self._rows = live.filter(pl.col("id").is_null() | _IS_FIRST) if live["id"].count() else live
         self._dropped, self._duplicates = len(every) - len(live), len(live) - len(self._rows)

@@ -11,6 +11,7 @@ from penchant.activity import Baskets, Context, context_of
 from penchant.arrays import Ints, Longs
 from penchant.errors import InvalidRow, quoted
 from penchant.events import NO_KEY, NewEvents, key_of
+from penchant.settings import Settings
 from penchant.store import bulk, ids, lookups, overrides, settings
 from penchant.store.admission import admit
 from penchant.store.database import Database
@@ -36,15 +37,19 @@ def save(transaction: Transaction, new: NewEvents) -> Outcome:
             index = int(np.argmax(new.types.codes == code))
             raise InvalidRow(index, "type", f"{quoted(name)} {current.unknown_event_type}")
     arrivals = transaction.counters.take_arrivals(len(new)) + np.arange(len(new))
-    return apply(transaction, new, arrivals, ids.Mentions())
+    return apply(transaction, new, arrivals, ids.Mentions(), current)
 
 
 def apply(
-    transaction: Transaction, new: NewEvents, arrivals: Longs, mentions: ids.Mentions
+    transaction: Transaction,
+    new: NewEvents,
+    arrivals: Longs,
+    mentions: ids.Mentions,
+    current: Settings,
 ) -> Outcome:
     """Write events that are known to be valid."""
     last_user = transaction.counters.user
-    live, user_ids, item_ids = admit(transaction, new, mentions)
+    live, user_ids, item_ids = admit(transaction, new, mentions, current.event_retention_days)
     keys = np.where(new.keys == NO_KEY, -arrivals, new.keys)
     order = _first_of_each(user_ids, item_ids, new.types.codes[live], keys[live])
     rows, user_ids = live[order], user_ids[order]

@@ -20,7 +20,7 @@ from penchant.attributes import Description
 from penchant.errors import Conflict
 from penchant.events import NewEvents
 from penchant.feedback import IdColumn, NewRatings
-from penchant.store import entities, events, ids, ratings, tables, tombstones
+from penchant.store import entities, events, ids, ratings, settings, tables, tombstones
 from penchant.store.database import Database
 from penchant.store.overrides import Overrides
 from penchant.store.tables import import_chunks, import_overrides, imports
@@ -187,6 +187,7 @@ def finish(database: Database, after_chunk: Callable[[], None] = lambda: None) -
                 break
         after_chunk()
     database.refresh_statistics()
+    database.empty_write_ahead_log()  # The chunks may have named an erased user.
 
 
 @contextmanager
@@ -245,10 +246,10 @@ def _apply_events(
     overrides: Overrides,
     mentions: ids.Mentions,
 ) -> None:
-    new, places = _read_events(payload)
+    (new, places), current = _read_events(payload), settings.read(transaction.connection)
     if len(standing := overrides.standing_events(new)) < len(new):
         new, places = new.at(standing), places[standing]
-    events.apply(transaction, new, first_arrival + places, mentions)
+    events.apply(transaction, new, first_arrival + places, mentions, current)
 
 
 def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overrides) -> None:

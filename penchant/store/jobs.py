@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from penchant import times
-from penchant.errors import Conflict, NotFound, PenchantError
+from penchant.errors import Conflict, NotFound, PenchantError, without_quotations
 from penchant.store.tables import jobs
 from penchant.store.transaction import Transaction, shared_now
 
@@ -190,7 +190,7 @@ def forget_quoted_rows(transaction: Transaction) -> None:
     quoting = "preview", "first_problem", "bad_rows", "refusal"
     for job in _newest(transaction.connection, jobs.c.kind == Kind.IMPORT):
         kept = {name: each for name, each in (job.result or {}).items() if name not in quoting}
-        error = job.error and "The cause was removed when a user was erased."
+        error = job.error and without_quotations(job.error)
         _update(transaction, job, result=kept or None, error=error)
 
 

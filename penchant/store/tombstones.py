@@ -12,6 +12,7 @@ from penchant.store.bulk import select_among
 from penchant.store.ids import digest
 from penchant.store.tables import tombstones, users
 from penchant.store.transaction import Transaction
+from penchant.times import MINUTE, now
 
 
 def place(transaction: Transaction, user: str, until: int) -> None:
@@ -37,7 +38,10 @@ def cover(connection: Connection, erased_until: int, named: IdColumn, times: Lon
     if found := _found(connection, codes):
         untils = np.full(len(named.distinct), np.iinfo(np.int64).min)
         untils[[codes[user] for user in found]] = list(found.values())
-        is_covered = times <= untils[named.codes]
+        # One that reaches ahead, for a sender whose clock did, must not swallow what happens now.
+        own, present = untils[named.codes], now()
+        is_of_now = (own > present) & (times <= present) & (times > present - MINUTE)
+        is_covered = (times <= own) & ~is_of_now
     return is_covered
 
 

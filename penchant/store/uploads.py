@@ -33,6 +33,7 @@ def remove(database: Database, upload_id: str) -> None:
     for number in numbers:
         with database.locked(durable=False) as connection:
             connection.execute(delete(uploads).where(is_own, uploads.c.number == number))
+    database.empty_write_ahead_log()  # The file may have named an erased user.
 
 
 def forsaken(connection: Connection) -> set[str]:

@@ -129,6 +129,16 @@ def explore(client, page):
     expect(page.get_by_role("status")).to_contain_text("Saved")
     assert client.get("/scenarios/third").json()["filter"] == 'genre == "g3"'
     assert fits_a_phone(page)
+    client.put("/scenarios/third", json={"filter": 'genre == "g3"', "k": 4})
+    page.reload()
+    page.get_by_role("combobox").select_option("third")
+    expect(listed.filter(has_text="g3")).to_have_count(4)
+    press(page, "Delete")
+    expect(listed).to_have_count(10)
+    assert client.get("/scenarios").json() == {"scenarios": []}
+    page.get_by_label("Filter").fill('genre == "g3"')
+    press(page, "Apply")
+    expect(listed.filter(has_text="g3")).to_have_count(10)
     with page.expect_download() as download:
         press(page, "Download data")
     assert json.loads(download.value.path().read_text())["user"] == MARKUP

@@ -4,7 +4,7 @@ import pytest
 
 from penchant import times
 from penchant.files.options import Kind
-from penchant.store import jobs
+from penchant.store import jobs, uploads
 from tests.support.in_process import import_text, plan_import, two_camps
 from tests.support.servers import eventually
 from worker import schedule
@@ -36,7 +36,7 @@ def test_a_users_data_comes_in_one_call(api, database):
 
 def test_old_rows_do_not_bring_a_user_back(api, database):
     import_nightly(database)
-    ahead = {"user": "ada", "item": "b", "rating": 2, "timestamp": times.now() / 10**6 + 0.3}
+    ahead = {"user": "ada", "item": "b", "rating": 2, "timestamp": times.now() // 10**6 + 3600}
     api.ok("POST", "/ratings", ahead)
     api.ok("DELETE", "/users/ada")
     assert [each["dropped"] for each in import_nightly(database)] == [2, 1, 1]
@@ -46,7 +46,7 @@ def test_old_rows_do_not_bring_a_user_back(api, database):
     assert api.get("/user-data/ada").status_code == 404
     assert "ada" not in str(database.fetch("SELECT * FROM tombstones"))
 
-    eventually(lambda: api.rate(("ada", "new", 4)) == {"accepted": 1})
+    assert api.rate(("ada", "new", 4)) == {"accepted": 1}
     import_nightly(database)
     assert api.ok("GET", "/users/ada")["attributes"] == {}
     api.ok("POST", "/users", {"user": "ada"})
@@ -65,6 +65,19 @@ def test_a_user_whose_rows_are_still_on_their_way_is_erased_too(api, database):
     import_nightly(database)
     assert [each["user"] for each in api.ok("GET", "/users")["users"]] == ["bo"]
     assert "ada" not in str(plan_import(database, NIGHTLY["users"], kind=Kind.USERS).preview())
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_old_file_leaves_no_trace_of_an_erased_user(api, database, tmp_path):
+    nightly = "ada@example.org,a,5,2020-01-01\nbo,a,3,2020-01-01"
+    api.delete("/users/ada@example.org")
+    api.post("/imports", content=nightly)
+    api.work(jobs.FILES)
+    with database.reading() as connection:
+        [upload] = uploads.forsaken(connection)
+    uploads.remove(database, upload)
+    import_text(database, nightly)
+    assert not any(b"ada@" in path.read_bytes() for path in tmp_path.glob("penchant.db*"))
 
 
 def test_a_scrub_reaches_every_kept_model_and_every_copy(start_api, redis, tmp_path):
@@ -154,3 +167,6 @@ def test_events_past_their_retention_go(api, database):
     assert [each["user"] for each in api.ok("GET", "/events")["events"]] == ["guest:new", "bo"]
     assert [each["user"] for each in api.ok("GET", "/users")["users"]] == ["ada", "guest:new", "bo"]
     assert (len(api.stored()), api.top("ada")) == (1, ["a"])
+    assert api.ok("POST", "/events", event(old, 31)) == {"accepted": 0, "dropped": 1}
+    nightly = "user,item,type,timestamp\nada,a,view,2020-01-01"
+    assert import_text(database, nightly, kind=Kind.EVENTS)["dropped"] == 1

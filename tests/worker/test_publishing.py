@@ -1,6 +1,8 @@
+import gc
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 from penchant.config import Config
@@ -70,6 +72,31 @@ def test_redis_and_disks_stay_bounded(start_api, redis, tmp_path):
     assert len(redis.client.keys()) == versions.KEPT_VERSIONS
     for home in (trainer.config.home, remote.config.home):
         eventually(lambda home=home: len(model_files(home)) == versions.KEPT_VERSIONS)
+
+
+def test_a_swap_lets_go_of_the_old_model_without_the_garbage_collector(api):
+    def mapped():
+        return {
+            each.path
+            for each in psutil.Process().memory_maps()
+            if str(api.config.home) in each.path
+        }
+
+    api.rate(*two_camps())
+    api.ok("POST", "/items", {"item": "horror-1", "attributes": {"genre": "horror"}})
+    api.train()
+    api.rate(("u", "b", 2))
+    api.train()
+    gc.collect()
+    gc.disable()
+    try:
+        for version in (1, 2, 1):
+            api.ok("POST", f"/models/{version}/activate")
+            for path in ("/recommend/horror-fan-1?explain=true", "/similar/horror-1", "/trending"):
+                api.ok("GET", path)
+            eventually(lambda: len(mapped()) == 1, 10)
+    finally:
+        gc.enable()
 
 
 def test_a_rollback_holds_until_its_pin_is_deleted(api):

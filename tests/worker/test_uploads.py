@@ -75,6 +75,7 @@ def test_a_scrub_removes_what_jobs_quote(api):
     api.ok("DELETE", "/users/ada")
     api.work()
     assert not any(word in api.get("/jobs").text for word in ("ada", "bo;", "'x'"))
+    assert "is not a number" in api.ok("GET", "/jobs/2")["error"]
 
 
 def test_what_cannot_be_an_import_is_refused_at_once(api, database, monkeypatch):

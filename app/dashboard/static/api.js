@@ -15,7 +15,8 @@ export async function signIn(key) {
 }
 
 export async function call(method, path, { query, body, credential } = {}) {
-  const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
+  const pairs = Object.entries(query ?? {}).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const response = await fetch(query ? `${path}?${new URLSearchParams(pairs)}` : path, {
     method,
     headers: { Authorization: `Bearer ${credential ?? sessionStorage[SESSION]}` },
     body: body instanceof Blob ? body : JSON.stringify(body),

@@ -1,7 +1,7 @@
 // Items in a list, and the controls that shape one.
 
-import { call, get } from "./api.js";
-import { card, field, fill, form, h, latestOnly, link, quiet, select, toast } from "./dom.js";
+import { call, get, inPath } from "./api.js";
+import { button, card, field, fill, form, h, latestOnly, link, quiet, toast } from "./dom.js";
 import { glance, titleOf } from "./format.js";
 
 const SOURCES = {
@@ -23,8 +23,9 @@ export const predicted = (row) => h("span.quiet", { title: "Predicted rating" },
 // `ask` gets the controls, and gives a list. `aside` makes what stands beside each item.
 export async function controlledList(title, ask, aside) {
   const shown = h("");
-  const { scenarios } = await get("scenarios");
+  let scenarios;
   let controls = {};
+  let unseen = {}; // a scenario's controls that the form has no field for
   const refresh = latestOnly(
     () => ask({ ...controls, attributes: true }),
     ({ items, source }) => fill(shown,
@@ -32,7 +33,11 @@ export async function controlledList(title, ask, aside) {
       items.length ? h("ol.entries", items.map((row) => entry(row, aside(row)))) : quiet("No item is left to list.")),
   );
   const text = (name, placeholder) => h("input.code", { name, placeholder, spellcheck: false, autocapitalize: "off" });
-  const given = () => Object.fromEntries([...new FormData(shaping)].filter(([, value]) => value));
+
+  function given() {
+    const { filter, boost } = Object.fromEntries(new FormData(shaping));
+    return { ...unseen, ...(filter && { filter }), boost: [boost, ...(unseen.boost ?? [])].filter(Boolean) };
+  }
 
   async function apply() {
     const before = controls;
@@ -44,24 +49,47 @@ export async function controlledList(title, ask, aside) {
   }
 
   async function save({ name }) {
-    const { scenario, ...own } = given();
-    if (scenario) throw new Error("Choose no scenario to save these controls as one.");
-    const isTaken = (await get("scenarios")).scenarios.some((each) => each.name === name);
-    if (isTaken && !confirm(`Replace the scenario ${name}?`)) return;
-    await call("PUT", `scenarios/${encodeURIComponent(name)}`, { body: own });
-    if (!isTaken) chooser.append(h("option", name));
+    if (scenarios.some((each) => each.name === name) && !confirm(`Replace the scenario ${name}?`)) return;
+    await call("PUT", `scenarios/${inPath(name)}`, { body: given() });
+    await listScenarios(name);
     toast(`Saved. Apps ask for it with ?scenario=${name}`);
   }
 
-  const chooser = select("scenario", [["", "None"], ...scenarios.map(({ name }) => name)]);
+  async function forget() {
+    const name = chooser.value;
+    if (!confirm(`Delete the scenario ${name}? Requests that name it will fail.`)) return;
+    await call("DELETE", `scenarios/${inPath(name)}`);
+    await listScenarios("");
+    await open();
+  }
+
+  async function listScenarios(chosen) {
+    ({ scenarios } = await get("scenarios"));
+    fill(chooser, h("option", { value: "" }, "None"), scenarios.map(({ name }) => h("option", name)));
+    forgetting.hidden = !(chooser.value = chosen);
+  }
+
+  // Puts the chosen scenario in the form, to try, change and save again.
+  async function open() {
+    const { name = "", filter = "", boost = [], ...rest } = scenarios.find((each) => each.name === chooser.value) ?? {};
+    unseen = { ...rest, ...(boost.length > 1 && { boost: boost.slice(1) }) };
+    [shaping.elements.filter.value, shaping.elements.boost.value] = [filter, boost[0] ?? ""];
+    forgetting.hidden = !(saving.elements.name.value = name);
+    fill(more, Object.keys(unseen).length > 0 && quiet("Also: ", h("code", JSON.stringify(unseen))));
+    await apply();
+  }
+
+  const chooser = h("select", { onchange: () => open().catch((error) => toast(error.message, "problem")) });
+  const [forgetting, more] = [button(".danger", "Delete", forget), h("")];
   const shaping = form(".fields", apply,
-    field("Filter", text("filter", 'genre == "Drama" and year >= 1990')),
+    field("Filter", text("filter", 'genres has "Drama"')),
     field("Boost", text("boost", "2 if year >= 2015")),
     field("Scenario", chooser),
     h("button.primary", "Apply"));
   const saving = form(".inline", save,
     h("input", { name: "name", required: true, ariaLabel: "Scenario's name", placeholder: "home-page" }),
-    h("button", "Save as scenario"));
-  await refresh();
-  return { list: card(title, shown), controls: card("Try a filter or a boost", shaping, saving), refresh };
+    h("button", "Save as scenario"),
+    forgetting);
+  await Promise.all([listScenarios(""), refresh()]);
+  return { list: card(title, shown), controls: card("Try a filter or a boost", shaping, more, saving), refresh };
 }

@@ -24,7 +24,8 @@ const signInPage = () =>
     h("input", { hidden: true, autocomplete: "username", value: "admin" }), // for password managers
     field("Admin key", h("input", { name: "key", type: "password", autocomplete: "current-password", required: true, autofocus: true })),
     h("button.primary", "Sign in"),
-    quiet("It is in ", h("code", "admin.key"), " in Penchant's home, or in ", h("code", "PENCHANT_ADMIN_KEY"), ".")));
+    quiet("It is in ", h("code", "admin.key"), " in Penchant's home, or in ", h("code", "PENCHANT_ADMIN_KEY"), ". ",
+      h("code", "penchant keys create --role admin"), " makes another.")));
 
 const navigation = (current) =>
   h("header",

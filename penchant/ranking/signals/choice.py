@@ -116,9 +116,9 @@ class Choice(Signal):
         aversions, counts = _aversions(
             interests.starts, rows, strengths, self.vectors, self.typical, self.inverse_lengths
         )
-        of_all = queries @ self.typical, np.vecdot(queries @ self.covariance, queries)
+        means, variances = queries @ self.typical, np.vecdot(queries @ self.covariance, queries)
         met = interests.starts, rows, self.shares[rows] * is_known
-        levels = _levels(queries, *of_all, *met, self.vectors).reshape(-1, 2).tolist()
+        levels = _levels(queries, means, variances, *met, self.vectors).reshape(-1, 2).tolist()
         return [
             Leaning(own.copy(), levels[user], aversions[user].copy()) if counts[user] else None
             for user, own in enumerate(queries.reshape(-1, 2, WIDTH))

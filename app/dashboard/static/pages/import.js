@@ -8,7 +8,7 @@ const COUNTS = {
   users: "Users",
   items: "Items",
   duplicates: "Repeated or stored already",
-  dropped: "About deleted items or users",
+  dropped: "Deleted, or past retention",
   hidden_by_sync: "Hidden, as not in the file",
   zeros_skipped: "Zeros skipped",
   zeros_seen: "Zeros stored as views",
@@ -20,7 +20,6 @@ const paired = (values = {}, sign) => Object.entries(values).map((pair) => pair.
 
 const moreOptions = () =>
   h("details", h("summary", "How to read it"),
-    quiet("Messages name these as the command's options, such as ", h("code", "--scale"), "."),
     h(".fields",
       field("Columns", text("columns", "user=customer,item=2")),
       field("Scale", text("scale", "1:10")),
@@ -37,6 +36,10 @@ const moreOptions = () =>
       checkbox("Skip bad rows", { name: "skip_bad" }),
       checkbox("Sync: hide items that are not in the file", { name: "sync" }),
       checkbox("Force: even over a fifth of them", { name: "force" })));
+
+const refusal = (message) =>
+  h(".notice.problem", { role: "alert" }, message,
+    message.includes("--") && h("small", "Here, --kind is “It holds”, and the other options are under “How to read it”."));
 
 function rowsTable(rows) {
   const names = [...new Set(rows.flatMap(Object.keys))];
@@ -80,11 +83,11 @@ export default function importing(page) {
       if (job.state !== "succeeded") throw new Error(job.error ?? "Cancelled; nothing was imported.");
       fill(outcome, query.dry_run ? preview(job.result, () => send(file, { ...query, dry_run: false })) : done(job.result));
     } catch (error) {
-      if (isWanted()) fill(outcome, h(".notice.problem", { role: "alert" }, error.message));
+      if (isWanted()) fill(outcome, refusal(error.message));
     }
   }
   const preview = (result, go) => card("Preview", reading(result), result.refusal
-    ? h(".notice.problem", result.refusal)
+    ? refusal(result.refusal)
     : button(".primary", `Import ${count(result.accepted)} ${result.kind}`, go));
   const done = (result) => card(`Imported ${count(result.accepted)} ${result.kind}`, reading(result),
     h("p", "A model learns from them at the next retrain; ", h("a", { href: link("models") }, "follow it or start one"), "."));

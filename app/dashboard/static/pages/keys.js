@@ -1,14 +1,15 @@
 import { get, post, remove } from "../api.js";
 import { badge, button, card, field, fill, form, h, quiet, select, table } from "../dom.js";
-import { moment } from "../format.js";
+import { date } from "../format.js";
 
 const ROLES = [["read", "read: lists and items"], ["write", "write: also feedback and tokens"], ["admin", "admin: everything"]];
 
 export default async function keys(page) {
   const [listed, created] = [h(""), h("")];
 
-  async function revoke({ id, name }) {
-    if (!confirm(`Revoke ${name || `key ${id}`}? Whatever uses it stops working at once.`)) return;
+  async function revoke({ id, name, role }) {
+    const warning = role === "admin" ? " If you signed in with it, you will need another admin key." : "";
+    if (!confirm(`Revoke ${name || `key ${id}`}? Whatever uses it stops working at once.${warning}`)) return;
     await remove(`keys/${id}`);
     fill(created);
     await refresh();
@@ -16,8 +17,8 @@ export default async function keys(page) {
 
   async function refresh() {
     const rows = (await get("keys")).keys.map((key) =>
-      [key.id, h("span.wrap", key.name), badge(key.role), moment(key.created_at), button(".small.danger", "Revoke", () => revoke(key))]);
-    fill(listed, rows.length ? table(["Id", "Name", "Role", "Created", ""], rows) : quiet("There are none, but for the one in the environment."));
+      [h("span.wrap", key.name, h("small", `Key ${key.id}, from ${date(key.created_at)}`)), badge(key.role), button(".small.danger", "Revoke", () => revoke(key))]);
+    fill(listed, rows.length ? table(["Key", "Role", ""], rows) : quiet("There are none, but for the one in the environment."));
   }
 
   async function create(wanted) {

@@ -26,7 +26,7 @@ function lambdaPath({ metrics }) {
   const path = (metrics.lambda_path ?? []).toSorted((a, b) => a.lambda - b.lambda);
   if (!path.length) return quiet("Lambda is tuned from 300 ratings up.");
   const points = path.map((each) => ({ label: plain(each.lambda), value: each.rmse, isChosen: each.lambda === metrics.lambda }));
-  return [line("RMSE by lambda", points, (value) => fixed(value, 3)), quiet(`Held-out RMSE for each penalty tried. ${plain(metrics.lambda)} was chosen.`)];
+  return [line("RMSE by lambda", points, (value) => fixed(value, 3)), quiet(`Held-out RMSE for each penalty tried, before times and calibration are added. ${plain(metrics.lambda)} was chosen.`)];
 }
 
 function blend({ metrics }) {

@@ -21,8 +21,8 @@ function control(name, schema, value) {
   const asJson = (input) => {
     try {
       return JSON.parse(input.value);
-    } catch (error) {
-      throw new Error(`${name} must be JSON. ${error.message}`);
+    } catch {
+      throw new Error(`${name} is written as JSON, such as ${Array.isArray(value) ? '["one", "two"]' : '{"name": 1}'}.`);
     }
   };
   return [h("textarea.code", { rows: 2, value: JSON.stringify(value, null, 1).replace(/\n */g, " ") }), asJson];
