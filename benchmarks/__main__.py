@@ -3,7 +3,7 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import controls, endurance, growth, ingest, lists, ratings, serving
+from benchmarks import controls, endurance, growth, ingest, lists, operating, ratings, serving
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -28,6 +28,7 @@ BENCHMARKS = {
     "onboarding": controls.onboarding,
     "controls": controls.over_http,
     "bulk": controls.bulk,
+    "chores": operating.chores,
     "endurance": endurance.endurance,
     "serving": serving.against_baseline,
 }

@@ -35,10 +35,10 @@ def growth(bench):
             files = catalogues.write(deployment.folder, size, size)
             deployment.run("import", files.items, "--kind", "items")
             deployment.run("import", files.users, "--kind", "users")
-            loading, cold = _cost(deployment, "import", files.ratings), _cost(deployment, "train")
+            loading, cold = cost(deployment, "import", files.ratings), cost(deployment, "train")
             [version] = _versions(deployment)
             deployment.run("import", "-", stdin=catalogues.more(size, size, version.ratings // 100))
-            costs = loading, cold, _cost(deployment, "train")
+            costs = loading, cold, cost(deployment, "train")
             model = max(each.stat().st_size for each in deployment.home.glob("models/*/*"))
         cells = (f"{took:,.1f} s, {peak:.2f} GB" for took, peak in costs)
         row(f"{version.ratings:,}", f"{size:,}", *cells, f"{model / 1e6:,.0f} MB")
@@ -48,7 +48,7 @@ def growth(bench):
     plots.growth(bench.figures, counts, seconds)
 
 
-def _cost(deployment, *arguments):
+def cost(deployment, *arguments):
     """Seconds, and the peak of resident memory."""
     started, process, peak = time.perf_counter(), deployment.start(*arguments), 0
     while process.poll() is None:

@@ -19,20 +19,23 @@ from penchant.store import histories, ratings
 from tests.support.in_process import import_text
 
 
+class Gate:
+    def __init__(self):
+        self.runs, self.may_end = 0, asyncio.Event()
+
+    async def run(self):
+        self.runs += 1
+        await self.may_end.wait()
+        return self.runs
+
+
 def test_a_shared_run_never_began_before_its_caller():
     async def scenario():
-        runs, may_end = [], asyncio.Event()
-
-        async def job():
-            runs.append(len(runs) + 1)
-            await may_end.wait()
-            return runs[-1]
-
-        shared = SharedRun(job)
+        shared = SharedRun((gate := Gate()).run)
         early = [shared(), shared()]
         await asyncio.sleep(0)
         late = [shared(), shared()]
-        may_end.set()
+        gate.may_end.set()
         return await asyncio.gather(*early, *late)
 
     assert asyncio.run(scenario()) == [1, 1, 2, 2]
@@ -40,10 +43,16 @@ def test_a_shared_run_never_began_before_its_caller():
 
 def test_callers_give_up_on_a_run_that_hangs():
     async def scenario():
-        await SharedRun(asyncio.Event().wait, patience_seconds=0.01)()
+        shared = SharedRun((gate := Gate()).run, patience_seconds=0.01)
+        with pytest.raises(Unavailable):
+            await shared()
+        await asyncio.sleep(0.01)
+        assert isinstance(shared().exception(), Unavailable)  # Later ones do so at once.
+        gate.may_end.set()
+        await asyncio.sleep(0)
+        assert await shared() == 2
 
-    with pytest.raises(Unavailable):
-        asyncio.run(scenario())
+    asyncio.run(scenario())
 
 
 def test_a_history_that_changed_while_it_was_read_is_not_cached(database, monkeypatch):
