@@ -25,7 +25,7 @@ def train(
             claimed = _claim(database, report)
             work = partial(running.run, config, database, registry, claimed, report, wishes)
             job = processes.stoppable(work, partial(_cancel, stack, database, claimed), status=1)
-            if job.kind == jobs.Kind.RETRAIN:
+            if job.kind == jobs.JobKind.RETRAIN:
                 break
     if job.error:
         raise UnusableModel(job.error)
@@ -42,7 +42,7 @@ def _cancel(stack: ExitStack, database: Database, job: jobs.Job) -> None:
 def _claim(database: Database, report: Callable[[str, float], None]) -> jobs.Job:
     while True:
         with database.writing() as transaction:
-            if not jobs.unfinished(transaction.connection, (jobs.Kind.RETRAIN,)):
+            if not jobs.unfinished(transaction.connection, (jobs.JobKind.RETRAIN,)):
                 jobs.request(transaction)
             if job := jobs.claim(transaction):
                 return job

@@ -31,7 +31,7 @@ class Vitals(NamedTuple):
     data_changes: int
     workers: int
     kept: list[versions.Version]
-    last_jobs: dict[jobs.Kind, jobs.Job | None]
+    last_jobs: dict[jobs.JobKind, jobs.Job | None]
 
     @classmethod
     def read(cls, database: Database) -> "Vitals":
@@ -41,7 +41,7 @@ class Vitals(NamedTuple):
                 Counters.read(connection).data_changes,
                 len(workers.live(connection)),
                 versions.kept(connection),
-                {kind: jobs.last(connection, kind) for kind in jobs.Kind},
+                {kind: jobs.last(connection, kind) for kind in jobs.JobKind},
             )
 
     @property
@@ -101,7 +101,7 @@ def of_service(
 def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterator[Finding]:
     if (active := vitals.active) is None:
         advice = _RETRAIN if vitals.data_changes else "Import or post ratings or events."
-        if (job := vitals.last_jobs[jobs.Kind.RETRAIN]) and job.state == jobs.State.RUNNING:
+        if (job := vitals.last_jobs[jobs.JobKind.RETRAIN]) and job.state == jobs.State.RUNNING:
             advice = f"A retrain is under way, at {job.progress:.0%}."
         yield Finding(
             "model", "warning", "There is no model yet, so lists are not personal.", advice
@@ -127,8 +127,8 @@ def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterato
 
 def _of_jobs(vitals: Vitals) -> Iterator[Finding]:
     for kind, advice in (
-        (jobs.Kind.RETRAIN, "The last model stays in service. Mend the cause, and retrain."),
-        (jobs.Kind.SCRUB, "An erasure is incomplete. A worker tries again every ten minutes."),
+        (jobs.JobKind.RETRAIN, "The last model stays in service. Mend the cause, and retrain."),
+        (jobs.JobKind.SCRUB, "An erasure is incomplete. A worker tries again every ten minutes."),
     ):
         if (job := vitals.last_jobs[kind]) and job.state == jobs.State.FAILED:
             yield Finding("jobs", "problem", f"The last {kind} failed: {job.error}", advice)

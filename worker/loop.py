@@ -91,11 +91,14 @@ class Worker:
                 now,
                 Counters.read(connection).data_changes,
                 newest,
-                jobs.last(connection, jobs.Kind.RETRAIN),
+                jobs.last(connection, jobs.JobKind.RETRAIN),
                 is_model_lost=self._is_lost(newest, workers.live(connection)),
             )
-            is_scrub_due = schedule.is_scrub_due(now, jobs.last(connection, jobs.Kind.SCRUB))
-        for kind, is_due in ((jobs.Kind.RETRAIN, is_retrain_due), (jobs.Kind.SCRUB, is_scrub_due)):
+            is_scrub_due = schedule.is_scrub_due(now, jobs.last(connection, jobs.JobKind.SCRUB))
+        for kind, is_due in (
+            (jobs.JobKind.RETRAIN, is_retrain_due),
+            (jobs.JobKind.SCRUB, is_scrub_due),
+        ):
             if is_due:
                 with self._database.writing() as transaction:
                     jobs.request(transaction, kind)

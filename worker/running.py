@@ -28,10 +28,10 @@ def run(
     try:
         with Lease(database, job, watcher) as lease:
             task = Task(config, database, registry, job, lease)
-            if job.kind == jobs.Kind.RETRAIN:
+            if job.kind == jobs.JobKind.RETRAIN:
                 ended = retrain.run(task, wishes)
             else:
-                ended = scrub.run(task) if job.kind == jobs.Kind.SCRUB else upload.run(task)
+                ended = scrub.run(task) if job.kind == jobs.JobKind.SCRUB else upload.run(task)
     except Exception as error:
         if isinstance(error, jobs.LeaseLost | Unavailable) and not isinstance(error, DiskFull):
             raise

@@ -83,7 +83,7 @@ async def post_import(call: Call, reading: Annotated[Reading, Query()]) -> Job:
             raise InvalidInput("The body is empty; send the file as the body.")
         options |= {"pieces": count}
         job = await service.write(
-            lambda transaction: jobs.queue(transaction, jobs.Kind.IMPORT, options)
+            lambda transaction: jobs.queue(transaction, jobs.JobKind.IMPORT, options)
         )
     except Exception:
         with suppress(Unavailable):

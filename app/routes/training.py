@@ -25,7 +25,7 @@ class NewJob(Strict):
 
 class Job(BaseModel):
     id: int
-    kind: jobs.Kind
+    kind: jobs.JobKind
     state: jobs.State
     stage: str
     progress: float = Field(description="From 0 to 1.")

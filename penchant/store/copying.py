@@ -72,7 +72,7 @@ def write_service(transaction: Transaction, service: dict[str, Any]) -> None:
     counters.id_epoch += 1
     transaction.change.everything = True
     if counters.erased_until:  # One may have been waiting when the copy was taken.
-        jobs.request(transaction, jobs.Kind.SCRUB)
+        jobs.request(transaction, jobs.JobKind.SCRUB)
 
 
 def write_feedback(connection: Connection, table: Table, columns: bulk.Columns) -> None:

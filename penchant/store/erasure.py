@@ -26,7 +26,7 @@ def erase_user(transaction: Transaction, user: str) -> bool:
     overrides.note_erased(transaction, users, user)
     tombstones.place(transaction, user, until)
     if is_stored:
-        jobs.request(transaction, jobs.Kind.SCRUB)
+        jobs.request(transaction, jobs.JobKind.SCRUB)
     return is_stored
 
 

@@ -25,16 +25,16 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-class Kind(StrEnum):
+class JobKind(StrEnum):
     RETRAIN = "retrain"
     SCRUB = "scrub"
     IMPORT = "import"
 
 
 # A lane runs one job at a time, oldest first. So a scrub follows any retrain that saw the user.
-Lane = tuple[Kind, ...]
-MODELS: Lane = Kind.RETRAIN, Kind.SCRUB
-FILES: Lane = (Kind.IMPORT,)
+Lane = tuple[JobKind, ...]
+MODELS: Lane = JobKind.RETRAIN, JobKind.SCRUB
+FILES: Lane = (JobKind.IMPORT,)
 
 
 class LeaseLost(PenchantError):
@@ -72,7 +72,7 @@ def recent(connection: Connection, limit: int = KEPT_JOBS) -> list[Job]:
     return _newest(connection, limit=limit)
 
 
-def last(connection: Connection, kind: Kind) -> Job | None:
+def last(connection: Connection, kind: JobKind) -> Job | None:
     return next(iter(_newest(connection, jobs.c.kind == kind, limit=1)), None)
 
 
@@ -81,10 +81,10 @@ def unfinished(connection: Connection, lane: Lane = MODELS) -> list[Job]:
     return _newest(connection, jobs.c.finished_at.is_(None), jobs.c.kind.in_(lane))[::-1]
 
 
-def request(transaction: Transaction, kind: Kind = Kind.RETRAIN) -> Job:
+def request(transaction: Transaction, kind: JobKind = JobKind.RETRAIN) -> Job:
     """Queue a retrain or a scrub, unless one that is there already will do the same."""
     waiting = unfinished(transaction.connection)
-    if kind == Kind.SCRUB:
+    if kind == JobKind.SCRUB:
         same = [job for job in waiting[-1:] if job.state == State.QUEUED]
     else:
         changes = transaction.counters.data_changes
@@ -92,7 +92,7 @@ def request(transaction: Transaction, kind: Kind = Kind.RETRAIN) -> Job:
     return next((job for job in same if job.kind == kind), None) or queue(transaction, kind)
 
 
-def queue(transaction: Transaction, kind: Kind, options: dict[str, Any] | None = None) -> Job:
+def queue(transaction: Transaction, kind: JobKind, options: dict[str, Any] | None = None) -> Job:
     connection, counters = transaction.connection, transaction.counters
     counters.job += 1
     transaction.execute(
@@ -178,7 +178,7 @@ def cancel(transaction: Transaction, job_id: int) -> Job:
     job = get(transaction.connection, job_id)
     if job.state in (State.SUCCEEDED, State.FAILED):
         raise Conflict(f"Job {job_id} has already {job.state}.")
-    if job.kind == Kind.SCRUB:
+    if job.kind == JobKind.SCRUB:
         raise Conflict(f"Job {job_id} completes a user's erasure, and cannot be cancelled.")
     if job.result and job.state != State.CANCELLED:
         raise Conflict(f"Job {job_id} has committed its import, which will now be applied.")
@@ -188,7 +188,7 @@ def cancel(transaction: Transaction, job_id: int) -> Job:
 def forget_quoted_rows(transaction: Transaction) -> None:
     """Imports' previews and errors quote their files, and so may quote an erased user."""
     quoting = "preview", "first_problem", "bad_rows", "refusal"
-    for job in _newest(transaction.connection, jobs.c.kind == Kind.IMPORT):
+    for job in _newest(transaction.connection, jobs.c.kind == JobKind.IMPORT):
         kept = {name: each for name, each in (job.result or {}).items() if name not in quoting}
         error = job.error and without_quotations(job.error)
         _update(transaction, job, result=kept or None, error=error)

@@ -24,7 +24,7 @@ def empty(transaction: Transaction, table: Table) -> int:
 
 def _empty_feedback(transaction: Transaction, table: Table) -> None:
     """The models go too, and so do the users and items that nothing else mentions."""
-    for job in jobs.unfinished(transaction.connection, (jobs.Kind.RETRAIN,)):
+    for job in jobs.unfinished(transaction.connection, (jobs.JobKind.RETRAIN,)):
         jobs.cancel(transaction, job.id)
     transaction.execute(delete(table))
     transaction.execute(delete(tables.model_versions))

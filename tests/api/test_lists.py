@@ -53,6 +53,7 @@ def test_before_any_model_the_list_is_the_popular_one(api):
     assert api.top("stranger") == ["a", "b", "c"]
     assert api.top("2") == ["c"]
     api.rate(*((user, "c", 4) for user in range(9)))
+    api.wait_for_trends()
     assert api.top("stranger") == ["c", "a", "b"]
 
 

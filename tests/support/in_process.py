@@ -61,7 +61,7 @@ class Api(TestClient):
         return self.ok("GET", f"/jobs/{job.id}")
 
     def wait_for_trends(self):
-        self.ok("GET", "/ready")
+        self.ok("GET", "/trending")  # It notices a new model, too.
         eventually(lambda: self.app_state["service"].trends.is_current)
 
     def wait_for_model(self, version):

@@ -83,6 +83,24 @@ def test_the_next_command_finishes_an_import_that_was_killed(deployment, databas
     assert stored() == count
 
 
+def test_a_service_under_load_finishes_an_import_that_was_killed(deployment, database, large):
+    path, count = large
+
+    def stored():
+        return database.fetch("SELECT count(*) FROM ratings WHERE time < 0")[0][0] - len(
+            two_camps()
+        )
+
+    deployment.run("import", "-", stdin=as_csv(two_camps()))
+    with Ledger(deployment.serve("--no-worker")).running(pause=0.05) as ledger:
+        importer = deployment.start("import", path)
+        eventually(stored)
+        kill(importer)
+        assert stored() < count
+        eventually(lambda: stored() == count)
+    assert ledger.acknowledged
+
+
 def test_sigterm_hands_a_running_job_back(deployment, large):
     deployment.run("import", large[0])
     accuracy.without_lists(deployment)  # The job is still long enough to interrupt.

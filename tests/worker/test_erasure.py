@@ -132,7 +132,7 @@ def test_a_scrub_that_cannot_reach_a_model_says_so_and_is_tried_again(
     assert "Model 1 could not be scrubbed" in start_api(home=tmp_path / "other").work()["error"]
     assert "erasure is incomplete" in str(api.ok("GET", "/overview")["checks"])
     with database.reading() as connection:
-        failed = jobs.last(connection, jobs.Kind.SCRUB)
+        failed = jobs.last(connection, jobs.JobKind.SCRUB)
     later = (failed.finished_at + minutes * times.MINUTE for minutes in (1, 10))
     assert [schedule.is_scrub_due(now, failed) for now in later] == [False, True]
 
