@@ -10,6 +10,7 @@ BENCHMARKS = {
     "posts": ingest.single_posts,
     "import": ingest.against_bulk_path,
     "live-writes": ingest.live_writes_during_import,
+    "import-growth": growth.import_growth,
     "growth": growth.growth,
     "warm-starts": growth.warm_starts,
     "cluster": growth.cluster,

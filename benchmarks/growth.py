@@ -26,24 +26,36 @@ SIZES = 10_000, 100_000, 1_000_000  # of users, and of items
 ROUNDS = 20
 
 
+def import_growth(bench):
+    heading("Generated ratings on SQLite, one run", "Users, items", "File", "Import")
+    for size in SIZES:
+        with bench.deployment() as deployment:
+            file = catalogues.write(deployment.folder, size, size).ratings
+            took, peak = cost(deployment, "import", file)
+            row(
+                f"{size:,}", f"{file.stat().st_size / 1e6:,.0f} MB", f"{took:,.1f} s, {peak:.2f} GB"
+            )
+
+
 def growth(bench):
-    columns = "Ratings", "Users, items", "Import", "Cold retrain", "After 1% more", "Model"
+    columns = "Ratings", "Users, items", "Cold retrain", "After 1% more", "Model"
     heading("Generated ratings on SQLite, one run", *columns)
-    counts, seconds = [], {"Cold retrain": [], "Import": [], "Retrain after 1% more": []}
+    counts, seconds = [], {"Cold retrain": [], "Retrain after 1% more": []}
     for size in SIZES:
         with bench.deployment() as deployment:
             files = catalogues.write(deployment.folder, size, size)
             deployment.run("import", files.items, "--kind", "items")
             deployment.run("import", files.users, "--kind", "users")
-            loading, cold = cost(deployment, "import", files.ratings), cost(deployment, "train")
+            deployment.run("import", files.ratings)
+            cold = cost(deployment, "train")
             [version] = _versions(deployment)
             deployment.run("import", "-", stdin=catalogues.more(size, size, version.ratings // 100))
-            costs = loading, cold, cost(deployment, "train")
+            costs = cold, cost(deployment, "train")
             model = max(each.stat().st_size for each in deployment.home.glob("models/*/*"))
         cells = (f"{took:,.1f} s, {peak:.2f} GB" for took, peak in costs)
         row(f"{version.ratings:,}", f"{size:,}", *cells, f"{model / 1e6:,.0f} MB")
         counts.append(version.ratings)
-        for line, (took, _) in zip(seconds.values(), (cold, loading, costs[2]), strict=True):
+        for line, (took, _) in zip(seconds.values(), costs, strict=True):
             line.append(took)
     plots.growth(bench.figures, counts, seconds)
 

@@ -28,7 +28,7 @@ class IdColumn(NamedTuple):
     def spelled_out(self) -> list[str]:
         return [self.distinct[code] for code in self.codes.tolist()]
 
-    def at(self, rows: Longs) -> Self:
+    def at(self, rows: Longs | Ints) -> Self:
         return type(self)(self.distinct, self.codes[rows])
 
 

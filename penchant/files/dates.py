@@ -34,9 +34,9 @@ def moments(table: Table) -> pl.Series:
     """Each row's time. One that has none is untimed."""
     if "timestamp" not in table.layout.columns:
         return pl.Series(np.full(len(table), times.UNTIMED))
-    text = table.text("timestamp")
+    text = table.cells("timestamp")
     found = parse_times(table, text)
-    table.reject(text, found.is_null() & (text != ""), "is not a date or a Unix time")
+    table.reject(text, numbers.is_unread(text, found), "is not a date or a Unix time")
     table.reject(text, found > times.latest_allowed(), "is over a day in the future")
     table.reject(text, found < times.EARLIEST, "is before the year 1800")
     return found.fill_null(times.UNTIMED)
@@ -46,7 +46,7 @@ def parse_times(table: Table, text: pl.Series) -> pl.Series:
     """Written dates, Unix seconds or milliseconds, 20240131, or a spreadsheet's day numbers."""
     counts = numbers.parse(table, text)
     moments = _from_numbers(table, text, counts)
-    if counts.count() < (text != "").sum():
+    if numbers.is_unread(text, counts).any():
         return moments.fill_null(parse_written(table, text))
     return moments
 
@@ -56,7 +56,8 @@ def _from_numbers(table: Table, text: pl.Series, counts: pl.Series) -> pl.Series
     if dates is not Dates.UNIX and counts.count():
         for pattern, clock in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
             if _most(counts.is_between(19_000_101 * clock, 21_001_231 * clock)):
-                return text.str.to_datetime(pattern, strict=False, time_unit="us").cast(pl.Int64)
+                read = text.cast(pl.String).str.to_datetime(pattern, strict=False, time_unit="us")
+                return read.cast(pl.Int64)
         if dates is Dates.SPREADSHEET:
             seconds = ((counts - _SPREADSHEET_EPOCH) * 86_400).round()
             return (seconds * times.SECOND).cast(pl.Int64, strict=False)

@@ -2,13 +2,14 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
+from io import StringIO
+from itertools import chain, islice
 
 import polars as pl
 
 from penchant.errors import InvalidInput, quoted
-from penchant.files.grid import Grid, to_rows
+from penchant.files.grid import Grid, in_threads, to_rows
 from penchant.files.options import Kind, Options
 
 SPACES = " "
@@ -16,20 +17,21 @@ SPACES = " "
 _SEPARATORS = ("::", "\t", ";", ",", "|")
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": SPACES}
 _SAMPLE_CHARACTERS = 100_000
-_BLOCK_CHARACTERS = 1_000_000
+_QUOTED_ROWS_PER_BLOCK = 50_000
 
 
-def read(text: str, options: Options) -> Grid:
+def read(start: str, rest: Iterator[str], options: Options) -> Grid:
+    """Of text that comes in pieces of whole lines."""
     if options.separator:
         separator = _SPELLED_OUT.get(options.separator, options.separator)
     else:
-        separator = _likely_separator(text[:_SAMPLE_CHARACTERS], options.kind)
-    rows, unreadable = _split(text, separator)
-    widths = rows["cells"].tail(2).list.len().to_list()
-    if text[-1:] not in ("\n", "") and widths[-1] < widths[0]:
-        unreadable.setdefault(rows["line"][-1], "the file seems to be cut off in the middle of it")
+        separator = _likely_separator(start[:_SAMPLE_CHARACTERS], options.kind)
+    splitter = _Splitter(separator)
     name = "spaces" if separator == SPACES else quoted(separator)
-    return Grid(rows, f"text separated by {name}", separator=separator, unreadable=unreadable)
+    blocks = splitter.blocks(chain([start], rest))
+    return Grid(
+        blocks, f"text separated by {name}", separator=separator, unreadable=splitter.unreadable
+    )
 
 
 def _likely_separator(sample: str, kind: Kind) -> str:
@@ -37,8 +39,8 @@ def _likely_separator(sample: str, kind: Kind) -> str:
     needed = 3 if kind is Kind.RATINGS else 2
 
     def fit(separator: str) -> tuple[float, float]:
-        rows = _split(sample, separator)[0].filter(pl.col("cells").list.join("") != "")
-        widths = rows["cells"].list.len().to_list()
+        cells = pl.concat(_Splitter(separator).blocks([sample]))["cells"]
+        widths = cells.filter(cells.list.join("") != "").list.len().to_list()
         enough = Counter(width for width in widths if width >= needed)
         return enough.total() / (len(widths) or 1), max(enough.values(), default=0) / (
             len(widths) or 1
@@ -54,67 +56,76 @@ def _likely_separator(sample: str, kind: Kind) -> str:
     return SPACES if could_be_spaces and fit(SPACES)[0] >= 0.5 else best
 
 
-def _split(text: str, separator: str) -> tuple[pl.DataFrame, dict[int, str]]:
-    if '"' in text and len(separator) == 1:
-        if separator in '"\n':
-            raise InvalidInput(f"--separator cannot be {quoted(separator)}.")
-        rows, unreadable = _split_quoted(text.split("\n"), separator)
-        return _stripped(rows), unreadable
-    # In blocks, so that the steps between text and cells need little memory, and share the cores.
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        blocks = pool.map(lambda block: _split_plain(text[block], separator), _blocks(text))
-        rows = pl.concat(blocks, rechunk=False)
-    return rows.select(line=pl.int_range(1, pl.len() + 1), cells="cells"), {}
+class _Splitter:
+    def __init__(self, separator: str) -> None:
+        self._separator, self.unreadable = separator, dict[int, str]()
+        self._lines_done, self._is_line_open = 0, False
+        self._quoted: list[str] = []
 
+    def blocks(self, pieces: Iterable[str]) -> Iterator[pl.DataFrame]:
+        widths: list[int] = []
+        plain = in_threads(self._split_plain, self._until_a_quote(iter(pieces)))
+        for block in chain(plain, self._split_quoted()):
+            widths = [*widths, *block["cells"].tail(2).list.len()][-2:]
+            yield block
+        if self._is_line_open and widths[-1] < widths[0]:
+            self.unreadable.setdefault(
+                block["line"][-1], "the file seems to be cut off in the middle of it"
+            )
 
-def _blocks(text: str) -> Iterator[slice]:
-    """Of whole lines."""
-    start = 0
-    while (end := text.find("\n", start + _BLOCK_CHARACTERS)) >= 0:
-        yield slice(start, end)
-        start = end + 1
-    yield slice(start, None)
+    def _until_a_quote(self, pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
+        """Each with its first line's number. After a quote, a row may span pieces."""
+        for piece in pieces:
+            if '"' in piece and len(self._separator) == 1:
+                self._quoted = [line for each in chain([piece], pieces) for line in StringIO(each)]
+                self._is_line_open = not self._quoted[-1].endswith("\n")
+                return
+            self._is_line_open = not piece.endswith("\n")
+            yield self._lines_done + 1, piece.removesuffix("\n")
+            self._lines_done += piece.count("\n")
 
+    def _split_plain(self, numbered: tuple[int, str]) -> pl.DataFrame:
+        (first, text), separator = numbered, self._separator
+        lines = pl.Series("cells", [text]).str.split("\n").explode(empty_as_null=False)
+        if separator == SPACES:
+            lines, separator = lines.str.strip_chars().str.replace_all(r"[ \t]+", "\t"), "\t"
+            # A date and its time are one cell.
+            lines = lines.str.replace_all(r"(\d[-/.]\d+)\t(\d\d?:\d\d)", "$1 $2")
+        numbers = pl.int_range(first, first + len(lines), eager=True)
+        rows = pl.DataFrame({"line": numbers, "cells": lines.str.split(separator)})
+        return _stripped(rows) if lines.str.contains(r"\s").any() else rows
 
-def _split_plain(text: str, separator: str) -> pl.DataFrame:
-    lines = pl.Series("cells", [text]).str.split("\n").explode(empty_as_null=False)
-    if separator == SPACES:
-        lines, separator = lines.str.strip_chars().str.replace_all(r"[ \t]+", "\t"), "\t"
-        lines = lines.str.replace_all(r"(\d[-/.]\d+)\t(\d\d?:\d\d)", "$1 $2")  # a date and its time
-    rows = lines.str.split(separator).to_frame()
-    return _stripped(rows) if lines.str.contains(r"\s").any() else rows
+    def _split_quoted(self) -> Iterator[pl.DataFrame]:
+        if self._quoted and self._separator in '"\n':
+            raise InvalidInput(f"--separator cannot be {quoted(self._separator)}.")
+        rows = self._quoted_rows()
+        while block := dict(islice(rows, _QUOTED_ROWS_PER_BLOCK)):
+            yield _stripped(to_rows(block, list(block.values())))
+
+    def _quoted_rows(self) -> Iterator[tuple[int, list[str]]]:
+        lines, separator, done = self._quoted, self._separator, 0
+        while done < len(lines):
+            start = done
+            rest = map(lines.__getitem__, range(start, len(lines)))
+            reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                for row in reader:
+                    if _joins_whole_rows(
+                        lines[done : start + reader.line_num], separator, len(row)
+                    ):
+                        raise csv.Error("two stray quotes join whole rows")
+                    yield self._lines_done + done + 1, row or [""]
+                    done = start + reader.line_num
+            except csv.Error as error:
+                # Carry on from the next line, so that one stray quote cannot swallow good rows.
+                number, line, done = self._lines_done + done + 1, lines[done], done + 1
+                if separator != "\t":  # Tab-separated files often leave quotes as they are.
+                    self.unreadable[number] = f"its quotes do not pair up ({error})"
+                yield number, line.split(separator) if separator == "\t" else [line]
 
 
 def _stripped(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col("cells").list.eval(pl.element().str.strip_chars()))
-
-
-def _split_quoted(lines: list[str], separator: str) -> tuple[pl.DataFrame, dict[int, str]]:
-    numbers: list[int] = []
-    cells: list[list[str]] = []
-    unreadable = {}
-    done = 0
-    while done < len(lines):
-        start = done
-        rest = (lines[index] + "\n" for index in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            for row in reader:
-                if _joins_whole_rows(lines[done : start + reader.line_num], separator, len(row)):
-                    raise csv.Error("two stray quotes join whole rows")
-                numbers.append(done + 1)
-                cells.append(row)
-                done = start + reader.line_num
-        except csv.Error as error:
-            # Carry on from the next line, so that one stray quote cannot swallow good rows.
-            numbers.append(done + 1)
-            if separator == "\t":  # Tab-separated files often leave quotes as they are.
-                cells.append(lines[done].split(separator))
-            else:
-                cells.append([lines[done]])
-                unreadable[done + 1] = f"its quotes do not pair up ({error})"
-            done += 1
-    return to_rows(numbers, cells), unreadable
 
 
 def _joins_whole_rows(spanned: list[str], separator: str, width: int) -> bool:

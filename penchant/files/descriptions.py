@@ -62,7 +62,7 @@ class DescriptionRows:
 def read(table: Table, stored: dict[str, AttributeType]) -> DescriptionRows:
     [role] = headings.REQUIRED[table.options.kind]
     roles = [role, *headings.OPTIONAL[table.options.kind]]
-    ids = table.ids(role)
+    ids = pl.Series(table.ids(role).spelled_out(), dtype=pl.String)
     hidden = pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
     if "hidden" in roles and "hidden" in table.layout.columns:
         hidden = _checked(table, table.text("hidden"), AttributeType.BOOLEAN)

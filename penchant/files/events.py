@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -12,6 +13,7 @@ from penchant.errors import InvalidInput, quoted
 from penchant.events import NewEvents
 from penchant.feedback import IdColumn
 from penchant.files import dates, headings, numbers
+from penchant.files.columns import coded
 from penchant.files.headings import CONTEXT
 from penchant.files.table import Table
 from penchant.settings import Settings
@@ -31,13 +33,20 @@ _OTHER_NAMES = {
 _CONTENT = "time", "value", "session", "context"
 
 
-def read(table: Table, settings: Settings) -> pl.DataFrame:
+class EventRows(NamedTuple):
+    users: list[str]
+    items: list[str]
+    frame: pl.DataFrame  # Its users and items are places in those lists.
+
+
+def read(table: Table, settings: Settings) -> EventRows:
     """The good rows."""
     sessions = _optional_ids(table, "session")
+    users, items = _users(table, sessions), table.ids("item")
     frame = pl.DataFrame(
         {
-            "user": _users(table, sessions),
-            "item": table.ids("item"),
+            "user": users.codes,
+            "item": items.codes,
             "type": _types(table, settings),
             "value": _values(table),
             "time": dates.moments(table),
@@ -47,23 +56,26 @@ def read(table: Table, settings: Settings) -> pl.DataFrame:
             "recommendation": _optional_ids(table, "recommendation"),
         }
     )
-    return numbered(frame.with_row_index("place").filter(table.is_good))
+    good = frame.with_row_index("place").filter(table.is_good)
+    return EventRows(users.distinct, items.distinct, numbered(good))
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """Equal rows are different events, so each gets its occurrence. Users' rows come together."""
     absent = set(_TEXTS) - set(frame.columns)
     frame = frame.with_columns(**dict.fromkeys(absent, pl.lit(None, pl.String)))
-    frame = frame.sort(pl.col("place").min().over("user"), "item", maintain_order=True)
-    may_be_equal = pl.struct("user", "item").rle_id().is_duplicated()
+    pair = pl.col("user").cast(pl.Int64) * 2**32 + pl.col("item")
+    frame = frame.sort(pair, maintain_order=True)
+    may_be_equal = (pair == pair.shift(1)) | (pair == pair.shift(-1))
     occurrence = pl.int_range(pl.len()).over("user", "item", "type", "id", *_CONTENT)
-    rows = np.flatnonzero(frame.select(may_be_equal).to_series())
+    rows = np.flatnonzero(frame.select(may_be_equal.fill_null(False)).to_series())
     occurrences = np.zeros(len(frame), np.int64)
     occurrences[rows] = frame[rows].select(occurrence).to_series()
     return frame.with_columns(occurrence=occurrences)
 
 
-def as_new(frame: pl.DataFrame) -> NewEvents:
+def as_new(rows: EventRows) -> NewEvents:
+    frame = rows.frame
     values, times, occurrences = (
         frame[each].to_numpy() for each in ("value", "time", "occurrence")
     )
@@ -76,50 +88,58 @@ def as_new(frame: pl.DataFrame) -> NewEvents:
     keys = events.keys_of_content(of_texts, times, values, occurrences)
     if "event_id" in texts:
         keys = np.where(frame["id"].is_null(), keys, events.keys_of_ids(texts["event_id"]))
-    users, items, types = (IdColumn.of(frame[each].to_list()) for each in ("user", "item", "type"))
+    users = IdColumn(rows.users, frame["user"].to_numpy())
+    items = IdColumn(rows.items, frame["item"].to_numpy())
+    types = coded(frame["type"].cast(pl.String))
     return NewEvents(users, items, types, keys, values, times, texts)
 
 
 def _optional_ids(table: Table, role: str) -> pl.Series:
     if role not in table.layout.columns:
         return pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    return table.ids(role, may_lack=True).replace("", None)
+    ids = table.ids(role, may_lack=True)
+    return pl.Series(ids.distinct, dtype=pl.String).replace("", None).gather(ids.codes)
 
 
-def _users(table: Table, sessions: pl.Series) -> pl.Series:
-    users = _optional_ids(table, "user")
-    if "session" in table.layout.columns:
-        is_long = users.is_null() & (sessions.str.len_chars() > events.GUEST_SESSION_LENGTH)
+def _users(table: Table, sessions: pl.Series) -> IdColumn:
+    if "session" not in table.layout.columns:
+        users, advice = table.ids("user", may_lack=True), "; --columns session=NAME can stand in"
+    else:
+        named, advice = _optional_ids(table, "user"), ""
+        is_long = named.is_null() & (sessions.str.len_chars() > events.GUEST_SESSION_LENGTH)
         problem = f"is over {events.GUEST_SESSION_LENGTH} characters long, and has no user"
         table.reject(sessions, is_long, problem)
-    users = users.fill_null(events.GUEST + sessions)
-    named = table.text("user" if "user" in table.layout.columns else "session")
-    advice = "" if "session" in table.layout.columns else "; --columns session=NAME can stand in"
-    table.reject(named, users.is_null(), f"names no user, and there is no session{advice}")
+        users = coded(named.fill_null(events.GUEST + sessions))
+    if "" in users.distinct:
+        cells = table.cells("user" if "user" in table.layout.columns else "session")
+        is_nobody = pl.Series(users.codes == users.distinct.index(""))
+        table.reject(cells, is_nobody, f"names no user, and there is no session{advice}")
     return users
 
 
 def _types(table: Table, settings: Settings) -> pl.Series:
+    known = pl.Enum(sorted(settings.event_weights))
     if given := table.options.type:
         if given.lower() not in settings.event_weights:
             raise InvalidInput(f"--type {quoted(given)} {settings.unknown_event_type}.")
-        return pl.repeat(given.lower(), len(table), eager=True)
-    text = table.text("type").fill_null("")
+        return pl.repeat(given.lower(), len(table), dtype=known, eager=True)
+    spellings, codes = coded(cells := table.cells("type"))
     meant = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
-    types = text.str.to_lowercase()
-    unknown = set(types.unique()) - settings.event_weights.keys()
-    types = types.replace({each: meant.get(headings.plain(each), each) for each in unknown})
-    table.reject(text, ~types.is_in(list(settings.event_weights)), settings.unknown_event_type)
+    names = [
+        each if each in settings.event_weights else meant.get(headings.plain(each), each)
+        for each in map(str.lower, spellings)
+    ]
+    types = pl.Series(names, dtype=pl.String).cast(known, strict=False).gather(codes)
+    table.reject(cells, types.is_null(), settings.unknown_event_type)
     return types
 
 
 def _values(table: Table) -> pl.Series:
     if "value" not in table.layout.columns:
         return pl.repeat(1.0, len(table), eager=True)
-    text = table.text("value")
-    values = numbers.parse(table, text)
-    table.reject(text, values.is_null() & (text != ""), "is not a number")
-    table.reject(text, values.abs() > limits.RATING_SIZE, f"is beyond ±{limits.RATING_SIZE:g}")
+    values = numbers.parse(table, cells := table.cells("value"))
+    table.reject(cells, numbers.is_unread(cells, values), "is not a number")
+    table.reject(cells, values.abs() > limits.RATING_SIZE, f"is beyond ±{limits.RATING_SIZE:g}")
     return values.fill_null(1.0)
 
 

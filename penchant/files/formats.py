@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import chardet
@@ -15,6 +16,8 @@ from penchant.files.grid import Grid, to_rows
 from penchant.files.options import Options
 from penchant.files.unpacking import Bound, gunzip
 
+PIECE_CHARACTERS = 2_000_000
+_BYTES_TO_JUDGE = 100_000_000  # for the encoding; judging copies them
 _BYTES_PER_CELL = 4  # as text
 _EMPTY_CELLS_ALLOWED, _CELLS_PER_FIELD = 20_000_000, 100
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -31,27 +34,32 @@ def read(content: bytes, options: Options, largest: int) -> list[Grid]:
         return [_parquet(content, bound)]
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(workbooks.read(content, bound), options.sheet)
-    text = _decode(content, options.encoding)
+    pieces = _decoded(content, options.encoding)
+    start = next(pieces, "").removeprefix("\ufeff")
     try:
-        if re.match(r'\s*\[\s*\{\s*"', text):
-            return [_json_array(text)]
-        if re.match(r'\s*(.*\n){0,3}?\s*\{\s*"[^"]', text[:10_000]):
-            return [_json_lines(text)]
+        if re.match(r'\s*\[\s*\{\s*"', start):
+            return [_json_array(start + "".join(pieces))]
+        if re.match(r'\s*(.*\n){0,3}?\s*\{\s*"[^"]', start[:10_000]):
+            return [_json_lines(start + "".join(pieces))]
     except orjson.JSONEncodeError:
         raise InvalidInput("The file's JSON is nested too deeply.") from None
-    return [delimited.read(text, options)]
+    return [delimited.read(start, pieces, options)]
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _decoded(content: bytes, encoding: str | None) -> Iterator[str]:
+    """In pieces of whole lines."""
     if encoding is None:
-        guess = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+        guess = chardet.detect(content, max_bytes=_BYTES_TO_JUDGE, include_encodings=_ENCODINGS)
         encoding = guess["encoding"] or "utf-8"
     try:
-        wrapper = io.TextIOWrapper(io.BytesIO(content), encoding)
-        return wrapper.read().removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BytesIO(content), encoding)
+        while piece := text.read(PIECE_CHARACTERS):
+            yield piece + text.readline()
     except (LookupError, UnicodeError) as error:
+        # The decoder's own message would count its position from the start of a piece.
+        reason = getattr(error, "reason", error)
         raise InvalidInput(
-            f"The file is not text in {encoding} ({error}); try --encoding."
+            f"The file is not text in {encoding} ({reason}); try --encoding."
         ) from None
 
 
@@ -68,7 +76,7 @@ def _parquet(content: bytes, bound: Bound) -> Grid:
         raise InvalidInput(f"The Parquet file is damaged: {error}.") from None
     cells = pl.concat_list([_column_as_text(column) for column in frame.get_columns()])
     rows = frame.select(line=pl.int_range(1, pl.len() + 1), cells=cells)
-    return Grid(rows, "Parquet", frame.columns, unit="row")
+    return Grid([rows], "Parquet", frame.columns, unit="row")
 
 
 def _column_as_text(column: pl.Series) -> pl.Series:
@@ -86,7 +94,7 @@ def _workbook(sheets: list[workbooks.Sheet], wanted: str | None) -> list[Grid]:
         raise InvalidInput(f"--sheet names none of the workbook's sheets: {names}.")
     return [
         Grid(
-            to_rows(range(first, first + len(cells)), cells),
+            [to_rows(range(first, first + len(cells)), cells)],
             f"the sheet {quoted(name)}",
             unit="row",
         )
@@ -134,4 +142,4 @@ def _objects(parsed: dict[int, Any], format_name: str, unit: str) -> Grid:
         else:
             cells.append([as_text(row) or "null"])
             unreadable[number] = "it is not one JSON object"
-    return Grid(to_rows(parsed, cells), format_name, list(names), unit, unreadable=unreadable)
+    return Grid([to_rows(parsed, cells)], format_name, list(names), unit, unreadable=unreadable)

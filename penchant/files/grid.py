@@ -1,16 +1,25 @@
 """Rows of text cells: what every file format is read into before anything is interpreted."""
 
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import polars as pl
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`rows` has the columns `line` and `cells`. A null cell was not given; "" was left empty."""
+    """Blocks of rows, with the columns `line` and `cells`. They may be read only once.
 
-    rows: pl.DataFrame
+    A null cell was not given; "" was left empty. `unreadable` fills as the blocks are read.
+    """
+
+    blocks: Iterable[pl.DataFrame]
     format: str
     names: list[str] | None = None  # for formats that name their columns themselves
     unit: str = "line"
@@ -25,3 +34,14 @@ def to_rows(lines: Iterable[int], cells: Sequence[Sequence[str | None]]) -> pl.D
     bounds = pl.DataFrame({"line": pl.Series(list(lines), dtype=pl.Int64), "width": widths})
     owners = bounds.select(pl.col("line").repeat_by("width").explode(empty_as_null=False))
     return owners.with_columns(cells=flat).group_by("line", maintain_order=True).agg("cells")
+
+
+def in_threads(work: Callable[[Given], Made], blocks: Iterable[Given]) -> Iterator[Made]:
+    """Like a pool's `map`, which would take in every block before it gave one back."""
+    started = deque[Future[Made]]()
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for block in blocks:
+            started.append(pool.submit(work, block))
+            if len(started) > pl.thread_pool_size():
+                yield started.popleft().result()
+        yield from (each.result() for each in started)

@@ -3,20 +3,24 @@
 import re
 from collections import Counter
 
+import polars as pl
+
 from penchant.errors import InvalidInput
 from penchant.files import headings
 from penchant.files.grid import Grid
 from penchant.files.options import Options
 
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 
 
-def find_header(grid: Grid, options: Options) -> tuple[list[str] | None, int, int]:
+def find_header(
+    grid: Grid, start: pl.DataFrame, options: Options
+) -> tuple[list[str] | None, int, int]:
     """The header or None, the data's first line, and its width. Titles above are passed over."""
     if grid.names is not None:
         return grid.names, 1, len(grid.names)
-    sample = grid.rows.head(_SAMPLE_ROWS).rows()
+    sample = start.head(SAMPLE_ROWS).rows()
     width = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
     most_filled = max(sum(map(bool, cells)) for _, cells in sample)
     rows = [

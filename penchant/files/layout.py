@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import polars as pl
+
 from penchant.errors import InvalidInput, quoted
 from penchant.files import headings
 from penchant.files.grid import Grid
@@ -25,8 +27,9 @@ class Layout:
         return self.header[index] if self.header and self.header[index] else f"column {index + 1}"
 
 
-def detect(grid: Grid, options: Options) -> Layout:
-    header, first_line, width = find_header(grid, options)
+def detect(grid: Grid, start: pl.DataFrame, options: Options) -> Layout:
+    """From the grid's first rows that are not empty."""
+    header, first_line, width = find_header(grid, start, options)
     columns = {name: _given(name, place, header, width) for name, place in options.columns.items()}
     kind, roles = options.kind, headings.roles(options)
     unknown = {

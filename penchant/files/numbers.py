@@ -8,6 +8,8 @@ from penchant.files.table import Table
 
 def parse(table: Table, text: pl.Series) -> pl.Series:
     """Finite floats, and null for anything else."""
+    if text.dtype.is_integer():
+        return text.cast(pl.Float64)
     if table.options.decimal:
         return _read(text, table.options.decimal)
     plain = _finite(text)
@@ -24,6 +26,12 @@ def parse(table: Table, text: pl.Series) -> pl.Series:
         readings = f"be {with_point[row]:g} or {with_comma[row]:g}"
         raise table.ambiguity(text, row, readings, "--decimal point or --decimal comma")
     return with_point.fill_null(with_comma)
+
+
+def is_unread(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Whether a cell holds something, yet gave no value."""
+    is_null = values.is_null()
+    return is_null & (cells.cast(pl.String) != "") if values.has_nulls() else is_null
 
 
 def _read(text: pl.Series, decimal: Decimal) -> pl.Series:

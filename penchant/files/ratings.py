@@ -7,7 +7,7 @@ import polars as pl
 
 from penchant.arrays import Longs
 from penchant.errors import InvalidInput
-from penchant.feedback import IdColumn, NewRatings, latest_of_each_pair
+from penchant.feedback import NewRatings, latest_of_each_pair
 from penchant.files import dates, numbers
 from penchant.files.options import Zero
 from penchant.files.table import Table
@@ -23,8 +23,7 @@ class RatingRows:
 
 
 def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
-    """Each column's text is let go before the next is taken, as it is larger than its numbers."""
-    users, items = coded(table.ids("user")), coded(table.ids("item"))
+    users, items = table.ids("user"), table.ids("item")
     values = _numbers(table)
     moments = dates.moments(table).to_numpy()
     is_skipped = (values == 0).fill_null(False) & (table.options.zero in (Zero.SKIP, Zero.SEEN))
@@ -41,8 +40,8 @@ def read(table: Table, scale: Scale, *, is_scale_set: bool) -> RatingRows:
 
 
 def _numbers(table: Table) -> pl.Series:
-    values = numbers.parse(table, text := table.text("rating"))
-    table.reject(text, values.is_null(), "is not a number")
+    values = numbers.parse(table, cells := table.cells("rating"))
+    table.reject(cells, values.is_null(), "is not a number")
     return values
 
 
@@ -61,13 +60,6 @@ def _check_scale(
         if (given == 0).any():
             problem += " (--zero skip leaves out zeros that mean 'not rated')"
         table.reject(table.text("rating"), ~values.is_between(*scale) & ~is_skipped, problem)
-
-
-def coded(ids: pl.Series) -> IdColumn:
-    distinct = ids.unique(maintain_order=True)
-    return IdColumn(
-        distinct.to_list(), ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
-    )
 
 
 def _ask_about_zeros(table: Table, values: pl.Series, given: pl.Series) -> None:

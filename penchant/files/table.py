@@ -1,8 +1,9 @@
-"""A file as named columns of text, with a record of the rows that turn out to be bad."""
+"""A file as named columns, with a record of the rows that turn out to be bad."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ import polars as pl
 from penchant import limits
 from penchant.arrays import Flags
 from penchant.errors import InvalidInput, quoted
+from penchant.feedback import IdColumn
 from penchant.files import formats, layout
+from penchant.files.columns import IS_FILLED, Columns, coded
 from penchant.files.grid import Grid
+from penchant.files.header import SAMPLE_ROWS
 from penchant.files.options import Options
 
 _NULL_MARKERS = ["null", "\\n", "nan", "na", "n/a", "#n/a", "none"]
@@ -25,57 +29,68 @@ class Table:
         self, content: bytes, options: Options, largest: int = limits.UNPACKED_BYTES
     ) -> None:
         self.options = options
-        self.grid, self.layout = _laid_out(formats.read(content, options, largest), options)
-        grid, header = self.grid, self.layout.header
-        self._rows = grid.rows.filter(pl.col("line") >= self.layout.first_line)
-        if header and grid.names is None:  # Files joined end to end repeat their header.
-            self._rows = self._rows.filter(pl.col("cells") != pl.lit(header, pl.List(pl.String)))
-        self.lines = self._rows["line"]
+        grid, self.layout, blocks = _laid_out(formats.read(content, options, largest), options)
+        self._columns, self.grid = Columns(grid, self.layout, blocks), replace(grid, blocks=())
+        self.lines = self._columns.lines
         self.is_good: Flags = np.ones(len(self.lines), np.bool_)
         self._problems: list[tuple[Flags, Callable[[int], str]]] = []
 
-        unreadable = self.lines.is_in(list(grid.unreadable))
-        self._reject_rows(unreadable, lambda row: grid.unreadable[self.lines[row]])
-        self._reject_overlong_rows()
+        if unreadable := grid.unreadable:
+            self._reject_rows(
+                self.lines.is_in(list(unreadable)), lambda row: unreadable[self.lines[row]]
+            )
+        counts, width = self._columns.overlong, self.layout.width
+        self._reject_rows(
+            counts.is_not_null(), lambda row: f"it has {counts[row]} cells, not {width}"
+        )
         self.misshapen_count = self.bad_count  # rows in which no cell can be trusted
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def text(self, name: str) -> pl.Series:
-        """The column for a role or an attribute, named as the file names it."""
+    def cells(self, name: str) -> pl.Series:
+        """The column for a role or an attribute, named as the file names it: integers, or text."""
         index = self.layout.columns[name]
-        column = self._rows["cells"].list.get(index, null_on_oob=True)
-        column = column.alias(self.layout.label(index))
-        self.reject(column, column.str.contains("\0", literal=True), "holds a NUL character")
+        column = self._columns.cells(index).alias(self.layout.label(index))
+        if column.dtype == pl.String:
+            self.reject(column, column.str.contains("\0", literal=True), "holds a NUL character")
         return column
 
-    def ids(self, role: str, *, may_lack: bool = False) -> pl.Series:
-        ids = self.text(role).fill_null("")
+    def text(self, name: str) -> pl.Series:
+        return self.cells(name).cast(pl.String)
+
+    def ids(self, role: str, *, may_lack: bool = False) -> IdColumn:
+        """Each distinct one is checked once. One that is lacking is empty."""
+        column = coded(cells := self.cells(role))
+        if cells.dtype.is_integer():
+            return column
+        ids, codes = pl.Series(column.distinct, dtype=pl.String), column.codes
+
+        def reject(is_bad: pl.Series, problem: str) -> None:
+            if is_bad.any():
+                self.reject(cells, is_bad.gather(codes), problem)
+
         if not may_lack:
-            self.reject(ids, ids == "", f"should name the {role}")
+            reject(ids == "", f"should name the {role}")
         too_long = ids.str.len_chars() > limits.ID_LENGTH
-        self.reject(ids, too_long, f"is longer than {limits.ID_LENGTH} characters")
+        reject(too_long, f"is longer than {limits.ID_LENGTH} characters")
         if self.grid.names is None:
             broken = ids.str.contains("\n", literal=True)
-            self.reject(ids, broken, "holds a line break, which suggests a stray quote")
-        distinct = ids.unique()
-        markers = distinct.filter(distinct.str.to_lowercase().is_in(_NULL_MARKERS))
-        numeric = distinct.str.contains(r"^\d*(\.0)?$").sum()
+            reject(broken, "holds a line break, which suggests a stray quote")
+        is_marker = ids.str.to_lowercase().is_in(_NULL_MARKERS)
+        numeric = ids.str.contains(r"^\d*(\.0)?$").sum()
         if may_lack:  # Where a cell may be empty, NULL is how exports say that it is.
-            ids = ids.replace(markers, "")
-        elif len(markers) and len(distinct) - len(markers) == numeric >= _ENOUGH_TO_TELL:
-            self.reject(
-                ids, ids.is_in(markers.to_list()), f"marks a missing {role} among numeric ids"
-            )
+            ids = ids.set(is_marker, "")
+        elif (~is_marker).sum() == numeric >= _ENOUGH_TO_TELL:
+            reject(is_marker, f"marks a missing {role} among numeric ids")
         # Data frame libraries write whole numbers as 7.0 once a column has a gap.
-        if ids.str.ends_with(".0").any() and ids.str.contains(r"^(\d+\.0)?$").all():
-            return ids.str.strip_suffix(".0")
-        return ids
+        if ids.str.contains(r"^(\d+\.0)?$").all():
+            ids = ids.str.strip_suffix(".0")
+        return coded(ids).at(codes)
 
     def reject(self, column: pl.Series, is_bad: pl.Series, problem: str) -> None:
         def describe(row: int) -> str:
-            value = quoted(column[row]) if column[row] else "empty"
+            value = "empty" if column[row] in ("", None) else quoted(str(column[row]))
             return f"{quoted(column.name)[1:-1]} ({value}) {problem}"
 
         self._reject_rows(is_bad, describe)
@@ -85,7 +100,7 @@ class Table:
 
     def ambiguity(self, column: pl.Series, row: int, readings: str, advice: str) -> InvalidInput:
         return InvalidInput(
-            f"{self.place(row).capitalize()}: {quoted(column[row])} in {quoted(column.name)} "
+            f"{self.place(row).capitalize()}: {quoted(str(column[row]))} in {quoted(column.name)} "
             f"could {readings}; say {advice}."
         )
 
@@ -109,7 +124,7 @@ class Table:
 
     def bad_rows(self, most: int | None = None) -> list[dict[str, Any]]:
         bad = np.flatnonzero(~self.is_good)[:most]
-        texts = self._rows["cells"].gather(bad).list.join(self.grid.separator)
+        texts = self._columns.texts_of(bad)
         return [
             {self.grid.unit: self.lines[row], "problem": self._problem(row), "text": text}
             for row, text in zip(bad.tolist(), texts, strict=True)
@@ -128,32 +143,28 @@ class Table:
             self._problems.append((flags, describe))
             self.is_good &= ~flags
 
-    def _reject_overlong_rows(self) -> None:
-        cells, width = self._rows["cells"], self.layout.width
-        counts = cells.list.len()
-        if (counts > width).any():
-            spills = cells.list.slice(width).list.join("") != ""
-            self._reject_rows(spills, lambda row: f"it has {counts[row]} cells, not {width}")
-
     def _problem(self, row: int) -> str:
         return next(describe(row) for flags, describe in self._problems if flags[row])
 
 
-def _laid_out(grids: list[Grid], options: Options) -> tuple[Grid, layout.Layout]:
-    """Of a workbook's sheets, the one that holds this kind of data."""
+def _laid_out(
+    grids: list[Grid], options: Options
+) -> tuple[Grid, layout.Layout, Iterator[pl.DataFrame]]:
+    """Of a workbook's sheets, the one that holds this kind of data, and all its blocks."""
     found, refusals = [], []
     for grid in grids:
-        filled = grid.rows.filter(pl.col("cells").list.eval(pl.element() != "").list.any())
-        if not filled.is_empty():
+        blocks, start = iter(grid.blocks), pl.DataFrame()
+        while len(start) < SAMPLE_ROWS and (block := next(blocks, None)) is not None:
+            start = start.vstack(block.filter(IS_FILLED))
+        if not start.is_empty():
             try:
-                trimmed = replace(grid, rows=filled)
-                found.append((trimmed, layout.detect(trimmed, options)))
+                found.append((grid, layout.detect(grid, start, options), chain([start], blocks)))
             except InvalidInput as refusal:
                 refusals.append(refusal)
     if not found:
         raise refusals[0] if refusals else InvalidInput("The file is empty.")
     if len(found) > 1:
-        sheets = " or ".join(grid.format for grid, _ in found)
+        sheets = " or ".join(grid.format for grid, _, _ in found)
         raise InvalidInput(f"The data could be {sheets}; name one with --sheet.")
     return found[0]
 

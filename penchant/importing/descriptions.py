@@ -32,7 +32,7 @@ class DescriptionsImport(Import):
             named = self._rows.ids.to_list() if may_be_erased else []
             self._erased = tombstones.not_back(connection, named)
         # An item whose row is bad is still in the feed.
-        in_file = set(table.ids("item")) if options.sync else set()
+        in_file = set(table.ids("item").distinct) if options.sync else set()
         self._absent = [item for item in self._visible if item not in in_file]
 
     def check(self) -> None:

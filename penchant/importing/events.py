@@ -7,8 +7,9 @@ import polars as pl
 
 from penchant import times
 from penchant.events import GUEST
+from penchant.feedback import IdColumn
 from penchant.files import events
-from penchant.files.ratings import coded
+from penchant.files.events import EventRows
 from penchant.files.table import Table
 from penchant.importing.base import PREVIEW_ROWS, Import
 from penchant.store import admission, imports, settings
@@ -21,9 +22,10 @@ COST_OF_AN_EVENT = 2  # in ratings
 _IS_FIRST = pl.struct("user", "item", "type", "id").is_first_distinct()
 
 
-def chunks_of(frame: pl.DataFrame, size: int) -> Iterator[Chunk]:
-    for some in frame.iter_slices(size):
-        yield imports.events_chunk(events.as_new(some), some["place"].to_numpy())
+def chunks_of(rows: EventRows, size: int) -> Iterator[Chunk]:
+    for some in rows.frame.iter_slices(size):
+        new = events.as_new(rows._replace(frame=some))
+        yield imports.events_chunk(new, some["place"].to_numpy())
 
 
 class EventsImport(Import):
@@ -31,8 +33,11 @@ class EventsImport(Import):
         super().__init__(database, table)
         with database.reading() as connection:
             current = settings.read(connection)
-        every = events.read(table, current)
-        named = coded(every["user"]), coded(every["item"])
+        self._users, self._items, every = events.read(table, current)
+        named = (
+            IdColumn(self._users, every["user"].to_numpy()),
+            IdColumn(self._items, every["item"].to_numpy()),
+        )
         with database.reading() as connection:
             is_dropped = admission.would_drop(
                 connection, *named, every["time"].to_numpy(), current.event_retention_days
@@ -46,7 +51,11 @@ class EventsImport(Import):
         moments = pl.Series(
             [times.to_iso_if_timed(each) for each in first["time"]], dtype=pl.String
         )
-        shown = first.with_columns(time=moments).rename({"time": "timestamp"})
+        users = pl.Series([self._users[code] for code in first["user"]])
+        items = pl.Series([self._items[code] for code in first["item"]])
+        shown = first.with_columns(user=users, item=items, time=moments).rename(
+            {"time": "timestamp"}
+        )
         shown = shown.drop("place", "occurrence")
         return shown.select(each.name for each in shown if each.count()).to_dicts()
 
@@ -58,7 +67,7 @@ class EventsImport(Import):
             "dropped": self._dropped,
             "users": len(users),
             "items": rows["item"].n_unique(),
-            "guests": int(users.str.starts_with(GUEST).sum()),
+            "guests": sum(self._users[code].startswith(GUEST) for code in users),
             "returns": int((rows["value"] < 0).sum()),
             "zeros": int((rows["value"] == 0).sum()),
             "event_types": dict(sorted(rows["type"].value_counts().iter_rows())),
@@ -70,8 +79,11 @@ class EventsImport(Import):
         return {"accepted": new, "duplicates": self._duplicates + len(self._rows) - new}
 
     def _chunks(self) -> Iterator[Chunk]:
-        new_ids = self._rows["user"].n_unique() + self._rows["item"].n_unique()
-        return chunks_of(self._rows, self._chunk_size(new_ids, len(self._rows), COST_OF_AN_EVENT))
+        new_ids = len(self._users) + len(self._items)
+        size = self._chunk_size(new_ids, len(self._rows), COST_OF_AN_EVENT)
+        if len(self._rows):
+            yield from imports.names_chunks(self._users, self._items)
+            yield from chunks_of(EventRows(self._users, self._items, self._rows), size)
 
     def _declare(self, transaction: Transaction) -> None:
         """Event types are never removed, so what was checked still holds."""

@@ -63,17 +63,25 @@ class RatingsImport(Import):
         }
 
     def _chunks(self) -> Iterator[Chunk]:
-        every = self._rows.every
-        size = self._chunk_size(len(every.users.distinct) + len(every.items.distinct), len(every))
+        every, has_views = (
+            self._rows.every,
+            self.options.zero is Zero.SEEN and len(self._rows.zeros),
+        )
+        users, items = every.users.distinct, every.items.distinct
+        size = self._chunk_size(len(users) + len(items), len(every))
+        if len(self._standing) or has_views:
+            yield from imports.names_chunks(users, items)
         yield from imports.ratings_chunks(every, self._standing, size)
-        if self.options.zero is Zero.SEEN:
-            yield from chunks_of(self._views(), max(size // COST_OF_AN_EVENT, 1))
+        if has_views:
+            views = events.EventRows(users, items, self._views())
+            yield from chunks_of(views, max(size // COST_OF_AN_EVENT, 1))
 
     def _views(self) -> pl.DataFrame:
         seen = self._rows.every.at(self._rows.zeros)
-        named = {"user": seen.users.spelled_out(), "item": seen.items.spelled_out()}
-        frame = pl.DataFrame({"place": self._rows.zeros, **named, "time": seen.times})
-        return events.numbered(frame.with_columns(type=pl.lit("view"), value=pl.lit(1.0)))
+        coded = {"user": seen.users.codes, "item": seen.items.codes}
+        frame = pl.DataFrame({"place": self._rows.zeros, **coded, "time": seen.times})
+        viewed = pl.lit("view", pl.Enum(["view"]))
+        return events.numbered(frame.with_columns(type=viewed, value=pl.lit(1.0)))
 
     def _declare(self, transaction: Transaction) -> None:
         if self.options.scale:

@@ -69,11 +69,15 @@ class Chunk(NamedTuple):
     payload: bytes
 
 
+def names_chunks(users: list[str], items: list[str]) -> Iterator[Chunk]:
+    """Ids are spelled out once, here. Chunks of ratings and events hold only their places."""
+    for kind, names in zip(_NAMES, (users, items), strict=True):
+        for first in range(0, len(names), _NAMES_PER_CHUNK):
+            yield Chunk(kind, orjson.dumps(names[first : first + _NAMES_PER_CHUNK]))
+
+
 def ratings_chunks(every: NewRatings, places: Longs, size: int) -> Iterator[Chunk]:
-    """Of the rows at these places. Their ids are spelled out once, in chunks of their own."""
-    for kind, column in zip(_NAMES, (every.users, every.items), strict=True):
-        for first in range(0, len(column.distinct) if len(places) else 0, _NAMES_PER_CHUNK):
-            yield Chunk(kind, orjson.dumps(column.distinct[first : first + _NAMES_PER_CHUNK]))
+    """Of the rows at these places."""
     for first in range(0, len(places), size):
         new = every.at(own := places[first : first + size])
         columns: list[Any] = [new.users.codes, new.items.codes, new.values, new.times, own]
@@ -87,17 +91,19 @@ class _Memory:
         self.mentions = ids.Mentions()
         self._import_id, self._names = "", list[list[str]]()
 
-    def ratings(
-        self, connection: Connection, import_id: str, payload: bytes
-    ) -> tuple[NewRatings, Longs]:
-        """And their places in the file."""
+    def names(self, connection: Connection, import_id: str) -> list[list[str]]:
+        """Of users, and of items."""
         if import_id != self._import_id:
             self._import_id = import_id
             self._names = [_read_names(connection, import_id, kind) for kind in _NAMES]
-        rows = np.frombuffer(payload, _RATING_ROW)
-        users, items = map(IdColumn, self._names, (rows["user"].copy(), rows["item"].copy()))
-        new = NewRatings(users, items, rows["rating"], rows["time"])
-        return new, rows["place"].astype(np.int64)
+        return self._names
+
+
+def _read_ratings(payload: bytes, names: list[list[str]]) -> tuple[NewRatings, Longs]:
+    """And their places in the file."""
+    rows = np.frombuffer(payload, _RATING_ROW)
+    users, items = map(IdColumn, names, (rows["user"].copy(), rows["item"].copy()))
+    return NewRatings(users, items, rows["rating"], rows["time"]), rows["place"].astype(np.int64)
 
 
 def _read_names(connection: Connection, import_id: str, kind: ChunkKind) -> list[str]:
@@ -111,15 +117,15 @@ def events_chunk(new: NewEvents, places_in_file: Longs) -> Chunk:
     named = new.users, new.items, new.types
     codes: list[Any] = [each.codes for each in named]
     rows = np.rec.fromarrays([*codes, new.keys, new.values, new.times, places_in_file], _EVENT_ROW)
-    texts = orjson.dumps([[each.distinct for each in named], new.texts])
+    texts = orjson.dumps([new.types.distinct, new.texts])
     return Chunk(ChunkKind.EVENTS, texts + b"\n" + rows.tobytes())
 
 
-def _read_events(payload: bytes) -> tuple[NewEvents, Longs]:
+def _read_events(payload: bytes, names: list[list[str]]) -> tuple[NewEvents, Longs]:
     line, _, packed = payload.partition(b"\n")
-    (names, texts), rows = orjson.loads(line), np.frombuffer(packed, _EVENT_ROW)
+    (type_names, texts), rows = orjson.loads(line), np.frombuffer(packed, _EVENT_ROW)
     *codes, keys, values, moments, places = (rows[f"f{place}"].copy() for place in range(7))
-    users, items, types = map(IdColumn, names, codes)
+    users, items, types = map(IdColumn, [*names, type_names], codes)
     return NewEvents(users, items, types, keys, values, moments, texts), places
 
 
@@ -223,13 +229,15 @@ def _apply_next_chunk(transaction: Transaction, memory: _Memory) -> bool:
     own, mentions = {"import": oldest.id}, memory.mentions
     chunk = transaction.execute(_TAKE_NEXT, own).one()
     overrides = Overrides(transaction.connection, oldest.first_arrival - 1)
+    names = memory.names(transaction.connection, oldest.id)
     if chunk.kind == ChunkKind.RATINGS:
-        new, places = memory.ratings(transaction.connection, oldest.id, chunk.payload)
+        new, places = _read_ratings(chunk.payload, names)
         if len(standing := overrides.standing_ratings(new)) < len(new):
             new, places = new.at(standing), places[standing]
         ratings.apply(transaction, new, oldest.first_arrival + places, mentions)
     elif chunk.kind == ChunkKind.EVENTS:
-        _apply_events(transaction, chunk.payload, oldest.first_arrival, overrides, mentions)
+        acts, places = _read_events(chunk.payload, names)
+        _apply_events(transaction, acts, oldest.first_arrival + places, overrides, mentions)
     else:
         _apply_descriptions(transaction, Chunk._make(chunk), overrides)
     if transaction.connection.scalar(_NEXT_NUMBER, own) is None:
@@ -241,15 +249,14 @@ def _apply_next_chunk(transaction: Transaction, memory: _Memory) -> bool:
 
 def _apply_events(
     transaction: Transaction,
-    payload: bytes,
-    first_arrival: int,
+    new: NewEvents,
+    arrivals: Longs,
     overrides: Overrides,
     mentions: ids.Mentions,
 ) -> None:
-    (new, places), current = _read_events(payload), settings.read(transaction.connection)
     if len(standing := overrides.standing_events(new)) < len(new):
-        new, places = new.at(standing), places[standing]
-    events.apply(transaction, new, first_arrival + places, mentions, current)
+        new, arrivals = new.at(standing), arrivals[standing]
+    events.apply(transaction, new, arrivals, mentions, settings.read(transaction.connection))
 
 
 def _apply_descriptions(transaction: Transaction, chunk: Chunk, overrides: Overrides) -> None:
