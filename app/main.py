@@ -13,8 +13,10 @@ from app import dashboard, problems
 from app.live.service import Service
 from app.observing import Observing
 from app.routes import (
+    engagement,
     entities,
     events,
+    experiments,
     imports,
     keys,
     lists,
@@ -24,6 +26,7 @@ from app.routes import (
     ratings,
     scenarios,
     sign_in,
+    suspects,
     training,
 )
 from app.shedding import Shedding
@@ -42,7 +45,7 @@ once it is durable.
 
 _ROUTES = (
     *(lists, predictions, ratings, events, entities, sign_in, scenarios),
-    *(people, imports, training, keys, operating),
+    *(engagement, experiments, suspects, people, imports, training, keys, operating),
 )
 
 

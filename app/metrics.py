@@ -28,11 +28,14 @@ _LISTS = Counter("penchant_lists", "Lists from /recommend, by what they rest on.
 SHED_REQUESTS = Counter(
     "penchant_shed_requests", "Requests that got 503 because too many had come at once."
 )
+UNLOGGED_LISTS = Counter(
+    "penchant_unlogged_lists", "Lists left out of the log because the database was behind."
+)
 MODEL_VERSION = Gauge(
     "penchant_model_version", "The oldest model served; 0 for none.", multiprocess_mode="livemin"
 )
 DEGRADED = Gauge(
-    "penchant_degraded", "API processes that lack the active model.", multiprocess_mode="livesum"
+    "penchant_degraded", "API processes that lack a model.", multiprocess_mode="livesum"
 )
 
 
@@ -87,6 +90,12 @@ class Scrape(Collector):
                 age = (vitals.now - active.created_at) / times.SECOND
                 yield _gauge("model_age_seconds", "The active model's age.", age)
                 yield _gauge("model_pinned", "Whether a rollback holds.", active.pinned)
+            evidence = vitals.watch.evidence if vitals.watch else 0
+            yield _gauge("drift_evidence", "From 0 to 1, where the alarm goes off.", evidence)
+            yield _gauge(
+                "drift", "Whether that alarm stands, or is under a day old.", vitals.has_drifted
+            )
+            yield _gauge("suspects", "Users who are left out and await a ruling.", vitals.suspects)
             failed = GaugeMetricFamily("penchant_last_job_failed", "By kind.", labels=["kind"])
             for kind, job in vitals.last_jobs.items():
                 failed.add_metric([kind], bool(job and job.state == State.FAILED))

@@ -23,10 +23,24 @@ def of_retrain(version: Version | None) -> str:
         f"trained on {learned} in {metrics['seconds']:.1f} s{where}.",
         *list_findings.of_retrain(metrics["lists"]),
         *(_of_rating_model(metrics) if version.ratings else []),
+        *_of_traffic(metrics),
     ]
     if not version.active:
         lines.append("It is not served, as an older version is pinned.")
     return "\n  ".join(lines)
+
+
+def _of_traffic(metrics: dict[str, Any]) -> list[str]:
+    lines, traffic = [], metrics["traffic"]
+    if clicks := traffic["clicks"]:
+        moved = " and ".join(traffic["gains"])
+        outcome = f"moved the blend for {moved}" if moved else "left the blend as it was"
+        lines.append(
+            f"{clicks:,} clicks on lists {outcome}."
+        )
+    if count := metrics["left_out"]:
+        lines.append(f"{count:,} users were left out; `GET /suspects` says who and why.")
+    return lines
 
 
 def _of_rating_model(metrics: dict[str, Any]) -> list[str]:

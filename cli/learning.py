@@ -21,6 +21,7 @@ class Split(StrEnum):
     WEAK_STRONG = "weak-strong"
     REPLAY = "replay"
     ONBOARDING = "onboarding"
+    LOGS = "logs"
 
 
 ModelOption = Annotated[
@@ -67,7 +68,7 @@ def weights(as_json: JsonFlag = False) -> None:
     from penchant.store import settings, versions
 
     with opened() as database, database.reading() as connection:
-        active = next((each for each in versions.kept(connection) if each.active), None)
+        active = versions.active(connection)
         current = settings.read(connection)
     if active is None:
         raise NotFound("There is no model yet; `penchant train` makes one.")
@@ -84,7 +85,8 @@ def evaluate(
         Option(
             help="For predictions, hold out ratings at random; the latest ones; or one of each "
             "user, with a sixth of the users left out of training. For lists, replay the latest "
-            "ratings and events. For onboarding, hold out users. [default: random, and then replay]"
+            "ratings and events. For onboarding, hold out users. For another policy's click "
+            "rate, weigh the logs of exploring slots. [default: random, and then replay]"
         ),
     ] = None,
     share: Annotated[
@@ -118,6 +120,13 @@ def evaluate(
 
     given = [*(changes or []), *([f"rating_model={rating_model}"] if rating_model else [])]
     wanted = assignments.parse(given)
+    if split is Split.LOGS:
+        from cli import logged
+
+        if html or repeats > 1:
+            raise InvalidInput("--html and --repeats do not apply to the logs.")
+        logged.evaluate(wanted, as_json=as_json)
+        return
     if split is Split.REPLAY and repeats > 1:
         raise InvalidInput(
             "--repeats does not apply to a replay, which has one past and one future."

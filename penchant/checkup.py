@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from penchant import times
 from penchant.config import Config
 from penchant.errors import Conflict, NotFound, Unavailable
+from penchant.evaluation.drift import Watch
 from penchant.registry.registry import Registry
-from penchant.store import jobs, schema, versions, workers
+from penchant.store import drift, jobs, schema, suspects, versions, workers
 from penchant.store.database import Database
 from penchant.store.transaction import Counters, shared_now
 
@@ -32,6 +33,8 @@ class Vitals(NamedTuple):
     workers: int
     kept: list[versions.Version]
     last_jobs: dict[jobs.JobKind, jobs.Job | None]
+    watch: Watch | None
+    suspects: int  # who are left out, and have no ruling
 
     @classmethod
     def read(cls, database: Database) -> "Vitals":
@@ -42,11 +45,19 @@ class Vitals(NamedTuple):
                 len(workers.live(connection)),
                 versions.kept(connection),
                 {kind: jobs.last(connection, kind) for kind in jobs.JobKind},
+                drift.read(connection, versions.active(connection)),
+                len(suspects.standing(connection).in_concert),
             )
 
     @property
     def active(self) -> versions.Version | None:
         return next((each for each in self.kept if each.active), None)
+
+    @property
+    def has_drifted(self) -> bool:
+        """A retrain ends an alarm, but its cause may be a fault that someone should see."""
+        watch = self.watch
+        return bool(watch and (watch.is_alarmed or self.now - (watch.alarmed_at or 0) < times.DAY))
 
     @property
     def stale_for(self) -> int:
@@ -96,6 +107,7 @@ def of_service(
         yield Finding("worker", "problem", text, _START_ONE)
     yield from _of_model(config, vitals, unservable)
     yield from _of_jobs(vitals)
+    yield from _of_ratings(vitals)
 
 
 def _of_model(config: Config, vitals: Vitals, unservable: str | None) -> Iterator[Finding]:
@@ -132,6 +144,19 @@ def _of_jobs(vitals: Vitals) -> Iterator[Finding]:
     ):
         if (job := vitals.last_jobs[kind]) and job.state == jobs.State.FAILED:
             yield Finding("jobs", "problem", f"The last {kind} failed: {job.error}", advice)
+
+
+def _of_ratings(vitals: Vitals) -> Iterator[Finding]:
+    if vitals.has_drifted and (watch := vitals.watch):
+        ago = _in_words(vitals.now - (watch.alarmed_at or 0))
+        text = f"Ratings stopped looking like those that the model had learned, {ago} ago."
+        advice = "See whether an app has changed its scale, or mixed up its ids. "
+        advice += _RETRAIN if watch.is_alarmed else "The model has been retrained since."
+        yield Finding("drift", "warning", text, advice)
+    if vitals.suspects:
+        text = f"{vitals.suspects:,} accounts rated in concert, and are left out of the model."
+        advice = "Exclude or trust them under Suspects, or with `POST /suspects`."
+        yield Finding("suspects", "warning", text, advice)
 
 
 def _in_words(span: int) -> str:

@@ -75,6 +75,9 @@ def _check_filter(given: object) -> object:
 
 SignalName = Annotated[str, AfterValidator(_check_signal)]
 EventType = Annotated[str, AfterValidator(check_event_type)]
+PinnedWeights = dict[SignalName, Annotated[float, Field(ge=0, le=1e6, strict=True)]]
+Exploration = Annotated[float, Field(ge=0, le=limits.EXPLORATION)]
+Rotation = Annotated[float, Field(ge=0, le=1)]
 EVENT_WEIGHTS = {"view": 0.2, "click": 0.3, "like": 1, "cart": 0.6, "purchase": 1, "dismiss": -1}
 
 
@@ -152,7 +155,7 @@ class Settings(TrainingSettings):
     catalogue_only: StrictBool = Field(
         default=False, description="List only items that were posted or imported as items."
     )
-    pinned_weights: dict[SignalName, Annotated[float, Field(ge=0, le=1e6, strict=True)]] = Field(
+    pinned_weights: PinnedWeights = Field(
         default={}, description="Your own weight for each signal, in place of the learned blend."
     )
     pinned_by: Literal["score", "rank"] = Field(
@@ -180,6 +183,31 @@ class Settings(TrainingSettings):
         le=36_500,
         strict=True,
         description="Events older than this are deleted; 0 keeps them all.",
+    )
+    list_log_days: int = Field(
+        default=30,
+        ge=0,
+        le=3_650,
+        strict=True,
+        description="How long served lists stay in the log; 0 logs none.",
+    )
+    conversion_types: list[EventType] = Field(
+        default=["purchase"],
+        max_length=limits.EVENT_TYPES,
+        description="The types of event that count as a conversion, as a high rating does.",
+    )
+    learn_from_clicks: StrictBool = Field(
+        default=True, description="Use what clicks on served lists have taught the blend."
+    )
+    exploration: Exploration = Field(
+        default=0.0,
+        strict=True,
+        description="The share of /recommend's slots for new or little-known items.",
+    )
+    rotation: Rotation = Field(
+        default=0.0,
+        strict=True,
+        description="How far to lower what a user was shown often and ignored.",
     )
 
     @property

@@ -11,13 +11,13 @@ from contextlib import suppress
 from functools import partial
 
 from penchant.config import Config
-from penchant.errors import Unavailable, without_quotations
+from penchant.errors import Unavailable, UnusableModel, without_quotations
 from penchant.registry.registry import Registry
 from penchant.store import imports, jobs, uploads, versions, workers
 from penchant.store.database import Database
 from penchant.store.transaction import Counters, shared_now
-from worker import running, schedule
-from worker.retention import Retention
+from worker import drift, running, schedule
+from worker.retention import ListRetention, Retention
 
 POLL_SECONDS = 0.2
 CHORE_SECONDS = 1.0
@@ -44,6 +44,8 @@ class Worker:
             (self._beat, HEARTBEAT_SECONDS),
             (self._replicate, CHORE_SECONDS),
             (Retention(self._database).enforce, CHORE_SECONDS),
+            (ListRetention(self._database).enforce, CHORE_SECONDS),
+            (drift.Lookout(self._config, self._database, self._registry).look, drift.EVERY_SECONDS),
             (self._work_on_files, POLL_SECONDS),
         ):
             threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
@@ -64,7 +66,11 @@ class Worker:
             try:
                 chore()
             except Exception as error:
-                log.warning("%s", error, exc_info=not isinstance(error, Unavailable | OSError))
+                log.warning(
+                    "%s",
+                    error,
+                    exc_info=not isinstance(error, Unavailable | UnusableModel | OSError),
+                )
                 self._stopping.wait(2)
             self._stopping.wait(seconds)
 

@@ -3,8 +3,12 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
+from penchant.activity import Log
 from penchant.arrays import Ints
 from penchant.config import Config
 from penchant.errors import InvalidInput
@@ -13,6 +17,7 @@ from penchant.shards import Host, Hosts, Shards
 from penchant.store import dataset
 from penchant.store.database import Database
 from penchant.training.material import Material
+from penchant.training.screening import Screened, screen
 
 ROWS_PER_SHARD = 12_000_000
 
@@ -23,7 +28,8 @@ def opened(
     database: Database,
     snapshot: dataset.Snapshot,
     while_waiting: Callable[[], None],
-) -> Iterator[Material]:
+) -> Iterator[tuple[Material, Screened]]:
+    """Without the users who are left out."""
     with ExitStack() as stack:
         hosts: Hosts = Host(config.make_home())
         if config.dask_scheduler:
@@ -36,12 +42,20 @@ def opened(
             hosts, [dealt[host :: len(hosts)] for host in range(len(hosts))]
         )
         url = database.url.render_as_string(hide_password=False)
-        yield Material(
-            users.keep(_read, url, dataset.read_log, snapshot.last_arrival),
-            users.view(_read, url, dataset.read_baskets),
-            Encoded.of(snapshot.users),
-            Encoded.of(snapshot.items),
-        )
+        logs = users.keep(_read, url, dataset.read_log, snapshot.last_arrival)
+        screened = screen(logs.view(attrgetter("ratings")), *snapshot.standing)
+        if left_out := screened.left_out:
+            logs, users = logs.keep(_rows_without, left_out), users.view(_without, left_out)
+        baskets = users.view(_read, url, dataset.read_baskets)
+        yield Material(logs, baskets, *map(Encoded.of, (snapshot.users, snapshot.items))), screened
+
+
+def _without(users: Ints, left_out: list[int]) -> Ints:
+    return users[~np.isin(users, left_out)]
+
+
+def _rows_without(log: Log, left_out: list[int]) -> Log:
+    return log.at(~np.isin(log.users, left_out))
 
 
 def _cluster(scheduler: str, while_waiting: Callable[[], None]) -> Any:

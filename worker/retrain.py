@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from penchant.engagement import lessons
+from penchant.engagement.outcomes import Judge
+from penchant.engagement.studies import each_studied
 from penchant.registry import parts
-from penchant.store import dataset, jobs, versions
+from penchant.store import dataset, jobs, suspects, versions
 from penchant.store.database import Database
 from penchant.training import rehearsal, retraining
 from worker import material, warm_start
@@ -35,35 +38,46 @@ def run(task: Task, wishes: Wishes) -> jobs.Job:
 
     rating_model = wishes.rating_model or snapshot.settings.rating_model
     settings = snapshot.settings.model_copy(update={"rating_model": str(rating_model)})
-    tuned_for, previous = warm_start.tuned_for(snapshot, settings), retraining.COLD
-    with database.reading() as connection:
-        active = next((each for each in versions.kept(connection) if each.active), None)
-    if active and not wishes.is_cold:
-        previous = warm_start.load(registry, active, tuned_for)
-        if previous.ratings or previous.lists:  # Changes go on adding up from the last cold start.
-            tuned_for = active.metrics["tuned_for"]
 
     def report_part(stage: str, done: float) -> None:
         report(stage, 0.1 + 0.85 * done)
 
     # The kernels already use every core.
-    with material.opened(config, database, snapshot, lease.check) as read, threadpool_limits(1):
+    opening = material.opened(config, database, snapshot, lease.check)
+    with opening as (read, screened), threadpool_limits(1):
         if not read.logs.add_up(len):  # They have gone since.
             return _with_no_model(database, job, snapshot)
-        random = np.random.default_rng(active.version if previous.lists and active else 0)
-        trained = retraining.retrain(read, settings, random, report_part, previous)
-    rehearsal.refuse_if_worse_than_popular(trained.lists.metrics)
-    report("publishing", 0.95)
-    arrays = parts.take_apart("recommender", trained.lists.recommender)
+        tuned_for = warm_start.tuned_for(snapshot, settings, screened.left_out)
+        start = (
+            warm_start.Start(tuned_for)
+            if wishes.is_cold
+            else warm_start.choose(database, registry, tuned_for)
+        )
+        random = np.random.default_rng(start.seed)
+        trained = retraining.retrain(read, settings, random, report_part, start.previous)
+        rehearsal.refuse_if_worse_than_popular(trained.lists.metrics)
+        report("learning from clicks", 0.95)
+        levels = trained.lists.recommender.predictor.levels.values.tolist()
+        studied = each_studied(database, Judge.of(settings, levels), set(screened.left_out))
+        recommender, of_clicks = lessons.taught(trained.lists.recommender, studied)
+    report("publishing", 0.97)
+    arrays = parts.take_apart("recommender", recommender)
     if trained.ratings:
         arrays |= parts.take_apart("plan", trained.ratings.plan)
     manifest = registry.save(arrays)
-    metrics = trained.metrics | {"tuned_for": tuned_for, "last_arrival": snapshot.last_arrival}
-    metrics["dask_workers"] = len(read.logs.hosts) if config.dask_scheduler else 0
-    metrics["seconds"] = round(time.monotonic() - started, 2)
+    metrics = trained.metrics | {
+        "tuned_for": start.tuned_for,
+        "last_arrival": snapshot.last_arrival,
+        "levels": levels,
+        "traffic": of_clicks,
+        "left_out": len(screened.left_out),
+        "dask_workers": len(read.logs.hosts) if config.dask_scheduler else 0,
+        "seconds": round(time.monotonic() - started, 2),
+    }
     with database.writing() as transaction:
         learned = snapshot.ratings, snapshot.events, snapshot.data_changes
         version = versions.add(transaction, manifest, metrics, *learned)
+        suspects.record(transaction, screened.found)
         return jobs.succeed(transaction, job, model=version, data_changes=snapshot.data_changes)
 
 

@@ -17,7 +17,7 @@ from app.fields import Id, Moment, Strict
 from penchant import attributes, limits
 from penchant.activity import NO_CONTEXT, Context, context_of
 from penchant.events import check_context
-from penchant.settings import AttributeName, EventType
+from penchant.settings import AttributeName, EventType, Exploration, Rotation
 
 SCENARIO_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$"
 
@@ -106,6 +106,12 @@ class ListControls(Strict):
     )
     diversity: _Share | None = Field(default=None, description="Keeps like items apart.")
     novelty: _Share | None = Field(default=None, description="Favours less known items.")
+    exploration: Exploration | None = Field(
+        default=None, description="The share of slots for new or little-known items."
+    )
+    rotation: Rotation | None = Field(
+        default=None, description="Lowers what the user was shown often and ignored."
+    )
     max_per: Annotated[list[_Cap], Field(max_length=limits.CAPS), _MANY] = Field(
         default=[], description="Such as `brand:2`: the most items of one brand on a page."
     )

@@ -1,7 +1,7 @@
 """Rules applied to the catalogue as it is now. A plan knows no user, so bulk output shares one."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from starlette.exceptions import HTTPException
@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from app.listing.controls import Asked
 from app.listing.rules import Rules, check_controls, names_attributes, scenario_of
 from app.live.access import Caller
+from app.live.arms import Arm
 from app.live.served import Served
 from app.live.service import Service
 from penchant import times
@@ -17,7 +18,16 @@ from penchant.filters.syntax import Condition
 from penchant.filters.table import AttributeTable
 from penchant.ranking.nominees import all_but
 from penchant.ranking.recommender import Recommender, Scene, Taste
-from penchant.ranking.selection import PLAIN, SCORED_IN_FULL, Cap, Picked, Scorer, Shape, select
+from penchant.ranking.selection import (
+    PLAIN,
+    SCORED_IN_FULL,
+    Cap,
+    Picked,
+    Scorer,
+    Shape,
+    Tilt,
+    select,
+)
 from penchant.ranking.shaping import Boosted, shape_of
 from penchant.store import lookups
 
@@ -37,13 +47,23 @@ class Plan(NamedTuple):
             self.allowed.copy() if self.rules.include_seen else all_but(self.allowed, taste.spent)
         )
 
+    def tilted(self, tilt: Tilt) -> Self:
+        return self._replace(shape=self.shape._replace(tilts=[*self.shape.tilts, tilt]))
+
+    def under(self, arm: Arm) -> Self:
+        recommender = arm.served.recommender if arm.served else self.recommender
+        return self._replace(
+            recommender=recommender, scene=self.scene._replace(settings=arm.settings)
+        )
+
     def pick(self, scorer: Scorer, is_free: Flags) -> Picked:
         return select(scorer, is_free, self.rules.k, self.shape, self.in_full)
 
 
-async def rules_of(service: Service, caller: Caller, asked: Asked) -> Rules:
+async def rules_of(service: Service, caller: Caller, asked: Asked, arm: Arm | None = None) -> Rules:
     """For a token, a private attribute is like one that does not exist."""
-    scenario = scenario_of(asked, service.scenarios, is_public=bool(caller.token))
+    tried = arm.controls if arm else {}
+    scenario = scenario_of(asked, service.scenarios, tried, is_public=bool(caller.token))
     if caller.token and asked.at is not None:
         raise HTTPException(403, "at: a token sets no time.")
     public = service.settings.public_attributes if caller.token else None

@@ -15,6 +15,8 @@ _SINGLES = {
     "include_seen": False,
     "diversity": 0,
     "novelty": 0,
+    "exploration": None,
+    "rotation": None,
     "attributes": False,
     "explain": False,
 }
@@ -32,6 +34,8 @@ class Rules(NamedTuple):
     include_seen: bool
     diversity: float
     novelty: float
+    exploration: float | None  # For these two, None leaves it to the settings.
+    rotation: float | None
     attributes: bool | list[str]
     explain: bool
 
@@ -63,15 +67,15 @@ def _parsed(*filters: str | None) -> list[Condition]:
 
 
 def scenario_of(
-    asked: Asked, stored: dict[str, dict[str, Any]], *, is_public: bool
+    asked: Asked, stored: dict[str, dict[str, Any]], tried: dict[str, Any], *, is_public: bool
 ) -> ListControls:
-    if asked.scenario is None:
-        return _NO_SCENARIO
-    if asked.scenario not in stored:
+    """`tried` has a variant's controls, each of which replaces the scenario's."""
+    if asked.scenario is not None and asked.scenario not in stored:
         plainly = f"there is no scenario {quoted(asked.scenario)}"
         problem = plainly if is_public else unknown("scenario", asked.scenario, stored)
         raise InvalidInput(f"scenario: {problem}")
-    return ListControls.model_validate(stored[asked.scenario])
+    given = stored.get(asked.scenario or "", {}) | tried
+    return ListControls.model_validate(given) if given else _NO_SCENARIO
 
 
 def names_attributes(controls: ListControls) -> bool:

@@ -27,6 +27,10 @@ class Topic(NamedTuple):
     left_out: Sequence[int] = ()
     is_slow: bool = False
 
+    @property
+    def route(self) -> str:
+        return self.name.partition(" ")[0]
+
 
 def _for_user(plan: Plan, taste: Taste) -> tuple[Scorer, str]:
     return plan.recommender.consult(taste, plan.scene), taste.source
@@ -45,6 +49,11 @@ def _onboarding(plan: Plan, _taste: Taste) -> tuple[Scorer, str]:
 PERSONAL = Topic("recommend", _for_user)
 TRENDING = Topic("trending", _trending)
 ONBOARDING = Topic("onboarding", _onboarding)
+
+
+def popular_by(stranger: Taste) -> Topic:
+    """In the place of a user's own list, the one that an unknown user gets."""
+    return PERSONAL._replace(scorer=lambda plan, _taste: _for_user(plan, stranger))
 
 
 async def item_named(service: Service, caller: Caller, name: str) -> int:

@@ -6,15 +6,10 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from starlette.concurrency import run_in_threadpool
-
-from app import metrics
+from app.live.loading import load
 from app.live.served import Served
 from app.live.stand_in import StandIn
 from penchant.errors import UnusableModel
-from penchant.ranking.recommender import Recommender
-from penchant.registry import bundle
-from penchant.registry.parts import put_together
 from penchant.registry.registry import Registry
 from penchant.settings import Settings
 from penchant.store import versions
@@ -32,7 +27,7 @@ log = logging.getLogger(__name__)
 class Models:
     def __init__(self, database: Database, registry: Registry) -> None:
         self._database, self._registry = database, registry
-        self._settings = Settings()
+        self._settings = [Settings()]
         self._serving: Served | StandIn = StandIn(database, self._settings, 0)
         self._checksum = ""
         self.degraded: str | None = None
@@ -54,7 +49,7 @@ class Models:
 
     def apply(self, update: Update) -> None:
         serving, everything = self._serving, update.change.everything
-        self._settings = update.controls.settings if update.controls else self._settings
+        self._settings = update.controls.in_force if update.controls else self._settings
         is_withdrawn = update.controls is not None and not update.controls.versions
         if (isinstance(serving, StandIn) and everything) or (is_withdrawn and self._version):
             self._serving = StandIn(self._database, self._settings, update.counters.data_changes)
@@ -68,10 +63,6 @@ class Models:
         if self._loader:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_tried.wait(), seconds)
-
-    async def publish_gauges(self) -> None:
-        metrics.MODEL_VERSION.set(await self.version() or 0)
-        metrics.DEGRADED.set(self.degraded is not None)
 
     async def prune(self) -> None:
         read_kept = partial(versions.checksums, self._database)
@@ -114,13 +105,9 @@ class Models:
     async def _load(self, version: Version) -> str | None:
         """Returns what went wrong, if anything did."""
         try:
-            # A hung Redis must not take the few threads that requests read on.
-            arrays = await run_in_threadpool(self._registry.load, version.manifest)
-            await asyncio.to_thread(bundle.page_in, arrays)
-            recommender = await asyncio.to_thread(put_together, "recommender", Recommender, arrays)
-        except Exception as error:
-            reason = error if isinstance(error, UnusableModel) else repr(error)
-            return f"Model {version.version} cannot be served. {reason}"
+            recommender = await load(self._registry, version)
+        except UnusableModel as error:
+            return str(error)
         self._serving = Served(
             self._database, self._settings, recommender, version.version, version.data_changes
         )

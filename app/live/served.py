@@ -1,10 +1,12 @@
 """A recommender in service, with its cache of users and the items described since its training."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 
 from app.live.shared_run import SharedRun
 from app.live.tastes import Tastes
+from penchant.ranking.interests import Meaning
 from penchant.ranking.recommender import Recommender
 from penchant.settings import Settings
 from penchant.store import entities
@@ -18,12 +20,15 @@ class Served:
     def __init__(
         self,
         database: Database,
-        settings: Settings,
+        settings: Sequence[Settings],
         recommender: Recommender,
         version: int | None = None,
         revision: int = 0,
     ) -> None:
-        """`revision` is the count of data changes up to which the recommender knows attributes."""
+        """`settings` has the site's, and then any others that lists are made with.
+
+        `revision` is the count of data changes up to which the recommender knows attributes.
+        """
         self.version, self.recommender = version, recommender
         self._database, self._revision = database, revision
         self._item_changes, self._item_changes_read = 1, 0
@@ -35,24 +40,24 @@ class Served:
         self._item_changes += bool(change.items or change.everything)
         self.tastes.forget(change.users)
         if controls and change.everything:
-            self._start_cache(controls.settings)
+            self._start_cache(controls.in_force)
         elif controls:
-            self.follow(controls.settings)
+            self.follow(controls.in_force)
 
-    def follow(self, settings: Settings) -> None:
-        reading = self.recommender.meaning(settings), self.recommender.asked(settings)
-        if reading != (self.meaning, self.asked):
+    def follow(self, settings: Sequence[Settings]) -> None:
+        if self._reading(settings) != (self.meaning, self.asked):
             self._start_cache(settings)
 
     async def learn_of_items(self) -> None:
         if self._item_changes_read < self._item_changes:
             await self._read_items()
 
-    def _start_cache(self, settings: Settings) -> None:
-        self.meaning, self.asked = (
-            self.recommender.meaning(settings),
-            self.recommender.asked(settings),
-        )
+    def _reading(self, settings: Sequence[Settings]) -> tuple[Meaning, set[str]]:
+        asked = set[str]().union(*map(self.recommender.asked, settings))
+        return self.recommender.meaning(settings[0]), asked
+
+    def _start_cache(self, settings: Sequence[Settings]) -> None:
+        self.meaning, self.asked = self._reading(settings)
         fold_in = partial(self.recommender.tastes, meaning=self.meaning, only=self.asked)
         self.tastes = Tastes(self._database, fold_in)
 

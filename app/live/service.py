@@ -8,9 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar, TypeVarTuple
 
+from app import metrics
 from app.live.access import Access, Caller, unauthorized
+from app.live.arms import Arms
 from app.live.catalogue import Catalogue
 from app.live.columns import Columns
+from app.live.list_log import FLUSH_SECONDS, ListLog
 from app.live.models import Models
 from app.live.resemblance import UntrainedResemblance
 from app.live.shared_run import SharedRun
@@ -30,6 +33,7 @@ from penchant.store.database import Database
 
 FOLLOW_SECONDS = 0.2
 TIDY_SECONDS = 2.0
+LAST_FLUSH_SECONDS = 3.0
 FIRST_MODEL_SECONDS = 60.0  # A large one is downloaded, checked and paged in.
 QUICK_KEYS = 100  # An embedded database reads so many sooner than a thread could be woken.
 
@@ -44,7 +48,9 @@ class Service:
         self.config, self.database, self.registry = config, database, registry
         self.write = Writer(database)
         self.models = Models(database, registry)
+        self.arms = Arms(database, registry)
         self.trends = LiveTrends(database)
+        self.list_log = ListLog(database)
         # Computations queue by their length, so that none takes the threads of quicker ones.
         self._slow_lane = ThreadPoolExecutor(2, thread_name_prefix="slow")
         self._side_lane = ThreadPoolExecutor(2, thread_name_prefix="side")
@@ -85,7 +91,10 @@ class Service:
         warm_kernels()
         warm_filters()
         async with cls.opened(config, FIRST_MODEL_SECONDS) as service:
+            await service.arms.load_models()
             chores = [
+                (service.list_log.flush, FLUSH_SECONDS),
+                (service.arms.load_models, FOLLOW_SECONDS),
                 (service._keep_up, FOLLOW_SECONDS),
                 (service._adopt_imports, TIDY_SECONDS),
                 (service.models.prune, TIDY_SECONDS),
@@ -95,6 +104,8 @@ class Service:
                 for chore, seconds in chores:
                     stack.callback(asyncio.create_task(_repeat(chore, seconds)).cancel)
                 yield service
+                with suppress(Unavailable, TimeoutError):
+                    await asyncio.wait_for(service.list_log.flush(), LAST_FLUSH_SECONDS)
 
     async def catch_up(self) -> None:
         """Learn of every write that was acknowledged, by any process, before this call."""
@@ -137,6 +148,15 @@ class Service:
         """For work of some seconds."""
         return await asyncio.get_running_loop().run_in_executor(self._slow_lane, work, *arguments)
 
+    async def publish_gauges(self) -> None:
+        metrics.MODEL_VERSION.set(await self.models.version() or 0)
+        metrics.DEGRADED.set(self.degraded is not None)
+
+    @property
+    def degraded(self) -> str | None:
+        """Why a model that should be served is not."""
+        return self.models.degraded or self.arms.trouble
+
     @property
     def listable(self) -> Flags:
         return self.catalogue.listable(catalogue_only=self.settings.catalogue_only)
@@ -147,7 +167,7 @@ class Service:
         except Unavailable as error:
             self.write.give_up(error)
             raise
-        await self.models.publish_gauges()
+        await self.publish_gauges()
         await self.trends.current(await self.models.current(is_asked=False), patience)
         if self.settings.filter:
             tests = parse_filter(self.settings.filter).tests
@@ -169,6 +189,7 @@ class Service:
         self.columns.apply(update.change)
         self.resemblance.apply(update)
         self.models.apply(update)
+        self.arms.apply(update)
         self.trends.apply(update.change)
         self._position = update.counters.change
 

@@ -31,7 +31,7 @@ WAIT_SECONDS, QUIET_SECONDS = 3.0, 1.0
 class StandIn:
     """A request waits for a recount if that is cheap, or the last count is far off by now."""
 
-    def __init__(self, database: Database, settings: Settings, data_changes: int) -> None:
+    def __init__(self, database: Database, settings: list[Settings], data_changes: int) -> None:
         self._database, self._settings = database, settings
         self._served = Served(
             database, settings, Recommender.with_usual_weights(Predictor.blank(), {})
@@ -45,7 +45,7 @@ class StandIn:
         self._data_changes, self._changed_at = update.counters.data_changes, time.monotonic()
         self._served.apply(update)
         if update.controls:
-            self._settings = update.controls.settings
+            self._settings = update.controls.in_force
             if self._counted <= CHEAP_COUNT:  # Counts depend on the settings.
                 self._counted_at = -1
 
@@ -95,4 +95,4 @@ class StandIn:
         }
         facts = Facts.of_counts(census.likings)
         recommender = replace(Recommender.with_usual_weights(predictor, signals), facts=facts)
-        return Served(self._database, current, recommender), data_changes, int(repeats.sum())
+        return Served(self._database, [current], recommender), data_changes, int(repeats.sum())

@@ -9,7 +9,7 @@ from penchant.errors import Unavailable
 from penchant.ranking.interests import Meaning
 from penchant.ranking.recommender import Recommender
 from penchant.ranking.trends import Trends
-from penchant.store import histories
+from penchant.store import histories, suspects
 from penchant.store.database import Database
 from penchant.store.transaction import Change
 
@@ -72,7 +72,8 @@ class LiveTrends:
             if times is not None and times[first] < trends.horizon:
                 break
             some = users[first : first + USERS_PER_READ]
-            activity = histories.read_recent(self._database, some, trends.horizon)
+            counted = suspects.not_left_out(self._database, some)
+            activity = histories.read_recent(self._database, counted, trends.horizon)
             trends = trends.updated(some, meaning.interests(activity))
         recommender.prepare(trends)
         return trends

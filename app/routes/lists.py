@@ -35,13 +35,18 @@ class Recommended(BaseModel):
     because: list[Reason] = Field(
         default=[], description="With `explain`: the user's items that raised it most."
     )
+    explored: bool = Field(default=False, description="Only if it has an exploring slot.")
 
 
 class Recommendations(BaseModel):
-    id: str = Field(description="Names this list.", examples=["5f0c9a1be37d4c62"])
+    id: str = Field(
+        description="Feedback names it as `recommendation`.", examples=["1994c1a7e37d4c62"]
+    )
     user: str | None = Field(examples=["ada"])
     model: int | None = Field(description="The model's version, if one is served.", examples=[7])
     source: str = Field(description="What the list rests on.", examples=["personal"])
+    experiment: str | None = Field(default=None, description="Only if the list is part of one.")
+    variant: str | None = Field(default=None, description="The user's variant in it.")
     items: list[Recommended]
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 
@@ -85,7 +90,7 @@ async def recommend(call: Call, user: Id, asked: Annotated[InQuery, Query()]) ->
     response_model=Recommendations | list[Recommendations],
 )
 async def post_recommend(call: Call, wishes: Wishes) -> Response:
-    """Lists for users, for a visitor's `history`, or among `candidates`. Nothing is stored.
+    """Lists for users, for a visitor's `history`, or among `candidates`. No history is stored.
 
     An array of requests gets an array of lists.
     """

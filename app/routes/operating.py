@@ -28,7 +28,7 @@ class Status(BaseModel):
     ratings: int
     events: int
     model: int | None = Field(description="The version that this process serves.")
-    degraded: str | None = Field(description="Why that is not the active version, if it is not.")
+    degraded: str | None = Field(description="Why a model that should be served is not.")
 
 
 class Check(BaseModel):
@@ -68,8 +68,8 @@ async def status(call: Call) -> Status:
         with call.service.database.reading() as connection:
             return dataset.counts(connection)
 
-    counts, models = await run_in_threadpool(count), call.service.models
-    return Status(**counts, model=await models.version(), degraded=models.degraded)
+    counts, service = await run_in_threadpool(count), call.service
+    return Status(**counts, model=await service.models.version(), degraded=service.degraded)
 
 
 @router.get("/overview", openapi_extra=needs(Role.ADMIN))
@@ -77,7 +77,7 @@ def overview(call: Call) -> Overview:
     """How the service is doing, and what needs attention."""
     service = call.service
     vitals = checkup.Vitals.read(service.database)
-    findings = checkup.of_service(service.config, service.registry, vitals, service.models.degraded)
+    findings = checkup.of_service(service.config, service.registry, vitals, service.degraded)
     return Overview(
         checks=[Check(**each._asdict()) for each in findings],
         model=active.version if (active := vitals.active) else None,
@@ -103,7 +103,7 @@ async def get_metrics(call: Call) -> Response:
         vitals = await asyncio.to_thread(checkup.Vitals.read, service.database)
     if service.config.redis_url:
         is_redis_up = not await run_in_threadpool(service.registry.trouble_with_redis)
-    await service.models.publish_gauges()
+    await service.publish_gauges()
     text = await asyncio.to_thread(metrics.Scrape(vitals, is_redis_up).text)
     return Response(text, media_type=metrics.CONTENT_TYPE)
 

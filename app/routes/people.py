@@ -7,12 +7,14 @@ from pydantic import AfterValidator, BaseModel
 
 from app.fields import Id, Limit
 from app.guard import Call, needs, new_router
+from app.routes.engagement import ServedList, described
 from app.routes.entities import User
 from app.routes.events import Event
 from app.routes.ratings import Rating
+from app.routes.suspects import Suspect
 from penchant import attributes, limits, times
 from penchant.roles import Role
-from penchant.store import browsing, entities, tables, tombstones
+from penchant.store import browsing, entities, lists, suspects, tables, tombstones
 
 router = new_router("Search and personal data")
 
@@ -36,6 +38,8 @@ class Matches(BaseModel):
 class UserData(User):
     ratings: list[Rating]
     events: list[Event]
+    lists: list[ServedList]
+    suspect: Suspect | None
 
 
 class Entry(BaseModel):
@@ -71,14 +75,23 @@ def get_history(call: Call, user: Id, limit: Limit = 100) -> History:
 
 
 @router.get("/user-data/{user:id}", openapi_extra=_ADMIN)
-def get_user_data(call: Call, user: Id) -> UserData:
+async def get_user_data(call: Call, user: Id) -> UserData:
     """Everything that is held about a user."""
-    with call.service.database.reading() as connection:
-        return UserData(
-            **entities.get(connection, tables.users, user),
-            ratings=list(map(Rating.of, browsing.feedback_of(connection, user, tables.ratings))),
-            events=list(map(Event.of, browsing.feedback_of(connection, user, tables.events))),
-        )
+
+    def read() -> UserData:
+        with call.service.database.reading() as connection:
+            return UserData(
+                **entities.get(connection, tables.users, user),
+                ratings=list(
+                    map(Rating.of, browsing.feedback_of(connection, user, tables.ratings))
+                ),
+                events=list(map(Event.of, browsing.feedback_of(connection, user, tables.events))),
+                lists=described(call.service, connection, lists.of_user(connection, user)),
+                suspect=next(map(Suspect.of, suspects.page(connection, 0, 1, user)), None),
+            )
+
+    await call.service.list_log.flush()
+    return await call.service.slowly(read)
 
 
 @router.delete("/tombstones/{user:id}", openapi_extra=_ADMIN, status_code=204)

@@ -69,5 +69,6 @@ async def post_merges(call: Call, rows: Merges) -> Accepted:
     def merge_all(transaction: Transaction) -> int:
         return sum(merges.merge(transaction, row.source, row.into) for row in rows)
 
+    await call.service.list_log.flush()
     merged = await call.service.write(merge_all)
     return Accepted(accepted=merged, dropped=len(rows) - merged)

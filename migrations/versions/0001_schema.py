@@ -8,6 +8,9 @@ from alembic import op
 revision = "1"
 down_revision = None
 
+_BYTEWISE = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 
 def upgrade() -> None:
     op.create_table(
@@ -44,6 +47,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
+        "drift",
+        sa.Column("tuning", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("watch", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("tuning"),
+    )
+    op.create_table(
         "events",
         sa.Column("user_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("item_id", sa.Integer(), autoincrement=False, nullable=False),
@@ -55,9 +64,21 @@ def upgrade() -> None:
         sa.Column("event_id", sa.Text(), nullable=True),
         sa.Column("session", sa.Text(), nullable=True),
         sa.Column("context", sa.Text(), nullable=True),
-        sa.Column("recommendation", sa.Text(), nullable=True),
+        sa.Column("recommendation", _BYTEWISE, nullable=True),
         sa.PrimaryKeyConstraint("user_id", "item_id", "type", "key"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "experiments",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scenario", sa.Text(), nullable=True),
+        sa.Column("metric", sa.Text(), nullable=False),
+        sa.Column("variants", sa.JSON(), nullable=False),
+        sa.Column("stopped_at", sa.BigInteger(), nullable=True),
+        sa.Column("results", sa.JSON(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
     )
     op.create_table(
         "import_chunks",
@@ -127,6 +148,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest"),
     )
     op.create_table(
+        "lists",
+        sa.Column("id", _ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("visitor", sa.BigInteger(), nullable=True),
+        sa.Column("route", sa.Text(), nullable=False),
+        sa.Column("scenario", sa.Text(), nullable=True),
+        sa.Column("model", sa.Integer(), nullable=True),
+        sa.Column("experiment", sa.BigInteger(), nullable=True),
+        sa.Column("variant", sa.Integer(), nullable=True),
+        sa.Column("skipped", sa.Integer(), nullable=False),
+        sa.Column("items", sa.LargeBinary(), nullable=False),
+        sa.Column("choices", sa.Text(), nullable=True),
+        sa.Column("signals", sa.Text(), nullable=True),
+        sa.Column("study", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_lists_visitor", "lists", ["visitor"])
+    op.create_table(
         "model_versions",
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
@@ -146,7 +184,7 @@ def upgrade() -> None:
         sa.Column("rating", sa.Double(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("arrival", sa.BigInteger(), nullable=False),
-        sa.Column("recommendation", sa.Text(), nullable=True),
+        sa.Column("recommendation", _BYTEWISE, nullable=True),
         sa.PrimaryKeyConstraint("user_id", "item_id"),
         sqlite_with_rowid=False,
     )
@@ -166,6 +204,15 @@ def upgrade() -> None:
         "signing",
         sa.Column("secret", sa.Text(), autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("secret"),
+    )
+    op.create_table(
+        "suspects",
+        sa.Column("user_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("finding", sa.Text(), nullable=True),
+        sa.Column("item", sa.Integer(), nullable=True),
+        sa.Column("evidence", sa.Text(), nullable=True),
+        sa.Column("ruling", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("user_id"),
     )
     op.create_table(
         "tombstones",
@@ -198,6 +245,13 @@ def upgrade() -> None:
         sa.Column("model", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("host", "process"),
     )
+    for table, key, given in (
+        ("events", "recommendation", "recommendation"),
+        ("ratings", "recommendation", "recommendation"),
+        ("lists", "id", "study"),
+    ):
+        has = sa.text(f"{given} IS NOT NULL")
+        op.create_index(f"ix_{table}_{given}", table, [key], sqlite_where=has, postgresql_where=has)
     zeros = dict.fromkeys(counters.c.keys(), 0)
     op.bulk_insert(counters, [zeros | {"installation": secrets.token_hex(8)}])
     op.bulk_insert(signing, [{"secret": secrets.token_hex(32)}])

@@ -12,7 +12,7 @@ from penchant.times import UNTIMED
 FORMAT = 1
 MANIFEST, SERVICE, MODELS = "manifest.json", "service.json", "models"
 ROWS_PER_PART = 200_000
-_TYPES = {int: pl.Int64, float: pl.Float64, bool: pl.Int8}
+_TYPES = {int: pl.Int64, float: pl.Float64, bool: pl.Int8, bytes: pl.Binary}
 
 
 class Contents(BaseModel):
@@ -39,7 +39,7 @@ def owner_of(table: Table) -> str | None:
 
 
 def is_feedback(table: Table) -> bool:
-    return "user_id" in table.c
+    return "item_id" in table.c
 
 
 def as_exported(table: Table, part: pl.DataFrame, names: dict[str, pl.Series]) -> pl.DataFrame:

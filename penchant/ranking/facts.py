@@ -19,6 +19,7 @@ from penchant.times import UNTIMED
 
 FAMOUS_SHARE = 0.5  # of all interests
 _NO_LINKS = Links(np.zeros(1, np.int64), NOBODY, np.zeros(0, np.float32))
+_ALL_UNTRIED = np.ones(1, np.float32)
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,12 @@ class Facts:
     ranked: Ints  # by that count, without those that have none
     bought_with: Links
     questions: Ints  # what to ask a newcomer about, in order
+    promise: Floats  # by id: how it has done in exploring slots, from 0 to 1. The last is untried.
 
     @classmethod
     def of_counts(cls, counts: Doubles) -> Self:
         ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-        return cls(counts.astype(np.float32), ranked, _NO_LINKS, NOBODY)
+        return cls(counts.astype(np.float32), ranked, _NO_LINKS, NOBODY, _ALL_UNTRIED)
 
     @classmethod
     def none(cls) -> Self:

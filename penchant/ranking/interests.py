@@ -38,6 +38,10 @@ class Meaning:
     def liked_from(self) -> float:
         return self.lowest + LIKED_FROM * (self.highest - self.lowest)
 
+    @property
+    def low_below(self) -> float:
+        return self.lowest + LOW_BELOW * (self.highest - self.lowest)
+
     def of_ratings(self, values: Doubles) -> Floats:
         return _opinions(values, float(self.lowest), float(self.highest))
 

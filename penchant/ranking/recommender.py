@@ -1,7 +1,7 @@
 """The one scoring path. The API, evaluation and the learning of the blend all rank through it."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -30,6 +30,7 @@ USUAL_LENGTH = 10  # of a list; the signals' counts of nominees are set for it
 PINNED_NOMINEES = 100
 # Where the pinned signals have nothing to say, what is popular now decides.
 TIE_BREAKERS = {"popularity": 1e-4, "trends": 1e-4}
+_UNTAUGHT: Floats = np.zeros((0, 0), np.float32)
 NO_ONE = Activity(np.zeros(2, np.int64), Log.empty(), {})
 
 
@@ -85,6 +86,7 @@ class Recommender:
     weights: Floats  # a row for each situation, and a column for each feature
     nominees: dict[str, int]  # how many items each signal puts forward
     facts: Facts = field(default_factory=Facts.none)
+    click_weights: Floats = field(default_factory=lambda: _UNTAUGHT)  # in the place of `weights`
 
     @classmethod
     def fit(cls, lesson: Lesson, earlier: Mapping[str, Signal], off: Collection[str]) -> Self:
@@ -174,12 +176,39 @@ class Recommender:
 
     def consult(self, taste: Taste, scene: Scene) -> "Consulted":
         ask, notes = Ask(scene.trends, scene.context, taste.pause(scene.at)), {}
-        asked, pins = self.asked(scene.settings), _pins(scene.settings)
+        asked = self.asked(scene.settings)
         for name, own in taste.by_signal.items():
             if name in asked and (found := self.signals[name].consult(own, ask)) is not None:
                 notes[name] = found
-        situation = blend.situation(taste.length, ask.pause)
-        return Consulted(self, notes, situation, pins, scene.settings.pinned_by)
+        return Consulted(self, notes, blend.situation(taste.length, ask.pause), scene.settings)
+
+    def blended(self, found: Candidates, settings: Settings) -> Floats:
+        if pins := _pins(settings):
+            by_signal = {
+                name: usual_weights(self.signals[name].FEATURES) @ found.features[columns]
+                for name, columns in self.columns.items()
+                if pins.get(name)
+            }
+            return blend.pinned(by_signal, pins, settings.pinned_by, len(found.items))
+        is_taught = settings.learn_from_clicks and len(self.click_weights)
+        return found.scores(self.click_weights if is_taught else self.weights)
+
+    def as_own(self, signals: Sequence[str], features: Floats) -> Floats | None:
+        """Features that a model with these signals once gave, in the rows that they have here.
+
+        None if the signals have had other features since.
+        """
+        if list(signals) == list(self.signals):
+            return features if len(features) == self.weights.shape[1] else None
+        own, first = np.zeros((self.weights.shape[1], features.shape[1]), np.float32), 0
+        counts = [len(Signal.named(name).FEATURES) if name in NAMES else 0 for name in signals]
+        if sum(counts) != len(features):
+            return None
+        for name, count in zip(signals, counts, strict=True):
+            if name in self.columns:
+                own[self.columns[name]] = features[first : first + count]
+            first += count
+        return own
 
     def top(self, taste: Taste, scene: Scene, k: int, shape: Shape = PLAIN) -> Picked:
         """The best k items that are listable and that the user has not spent."""
@@ -201,14 +230,14 @@ class Consulted(NamedTuple):
     recommender: Recommender
     notes: dict[str, Any]  # by signal
     situation: Floats
-    pins: dict[str, float]
-    pinned_by: str
+    settings: Settings
 
     def nominate(self, is_free: Flags, k: int) -> Ints:
         nominees, more = [NOBODY], max(k - USUAL_LENGTH, 0)
+        is_pinned = bool(self.settings.pinned_weights)
         for name, notes in self.notes.items():
             signal = self.recommender.signals[name]
-            if count := PINNED_NOMINEES if self.pins else self.recommender.nominees[name]:
+            if count := PINNED_NOMINEES if is_pinned else self.recommender.nominees[name]:
                 nominees.append(signal.nominate(notes, is_free, count + more))
         return np.concatenate(nominees)
 
@@ -220,12 +249,4 @@ class Consulted(NamedTuple):
         return Candidates(items, features, self.situation)
 
     def scores(self, items: Ints) -> Floats:
-        found = self.described(items)
-        if not self.pins:
-            return found.scores(self.recommender.weights)
-        signals, columns = self.recommender.signals, self.recommender.columns
-        by_signal = {
-            name: usual_weights(signals[name].FEATURES) @ found.features[columns[name]]
-            for name in self.notes
-        }
-        return blend.pinned(by_signal, self.pins, self.pinned_by, len(items))
+        return self.recommender.blended(self.described(items), self.settings)

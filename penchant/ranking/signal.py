@@ -10,7 +10,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -124,6 +124,7 @@ class Signal(ABC):
         return self
 
     @staticmethod
+    @cache
     def named(name: str) -> type["Signal"]:
         module = importlib.import_module(f"penchant.ranking.signals.{name}")
         classes = (each for _, each in inspect.getmembers(module, inspect.isclass))

@@ -163,6 +163,21 @@ def copy_columns(connection: Connection, table: Table, columns: Columns) -> None
         copy.write(_COPY_BEGINS + _as_copy_rows(list(columns.values())) + _COPY_ENDS)
 
 
+def append_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Whole rows of any types. One whose `id`, which comes first, is taken is left out."""
+    if connection.dialect.name == "sqlite":
+        columns = list(map(list, zip(*rows, strict=True)))
+        insert_columns(connection, f"INSERT OR IGNORE INTO {table.name} {{rows}}", columns)
+        return
+    new = {row[0]: row for row in rows}
+    for taken in select_among(connection, table.c.id, new, table.c.id).scalars():
+        del new[taken]
+    driver: Any = connection.connection.driver_connection
+    with driver.cursor().copy(f"COPY {table.name} FROM STDIN") as copy:
+        for row in new.values():
+            copy.write_row(row)
+
+
 def _as_copy_rows(columns: list[Any]) -> bytes:
     """A row is its count of cells, and then each cell's size and bytes. Null has a size of -1."""
     count = len(columns[0])

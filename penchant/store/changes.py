@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, select
 
+from penchant.experiments import Experiment
 from penchant.roles import Role
 from penchant.settings import Settings
-from penchant.store import keys, scenarios, settings, versions
+from penchant.store import experiments, keys, scenarios, settings, versions
 from penchant.store.bulk import among
 from penchant.store.database import Database
 from penchant.store.tables import changes, items
@@ -37,6 +38,13 @@ class Controls:
     settings: Settings
     scenarios: dict[str, dict[str, Any]]
     versions: list[versions.Version]
+    experiments: list[Experiment]  # those that are running
+
+    @property
+    def in_force(self) -> list[Settings]:
+        """The site's settings, and then those of every variant that has its own."""
+        variants = (each for own in self.experiments for each in own.variants if each.settings)
+        return [self.settings, *(each.applied_to(self.settings) for each in variants)]
 
 
 @dataclass(frozen=True)
@@ -78,8 +86,21 @@ def read_update(database: Database, position: int, *, with_generated_key: bool) 
                 settings.read(connection),
                 scenarios.read(connection),
                 versions.kept(connection),
+                experiments.running(connection),
             )
         return Update(counters, change, _item_states(connection, change), controls)
+
+
+def latest_actors(connection: Connection, position: int, most: int) -> list[int]:
+    """Some of the users whose rows have changed after that position, the latest first."""
+    query = select(changes.c.body).where(changes.c.position > position)
+    users: dict[int, None] = {}
+    with connection.scalars(
+        query.order_by(changes.c.position.desc()).execution_options(yield_per=100)
+    ) as entries:
+        while len(users) < most and (entry := next(entries, None)):
+            users |= dict.fromkeys(entry.get("users", ()))
+    return list(users)[:most]
 
 
 def _change_between(connection: Connection, position: int, latest: int) -> Change:

@@ -12,12 +12,12 @@ from penchant.store.transaction import Transaction
 
 # The rest are work in progress, or say only what one installation's processes were doing.
 OF_THE_SERVICE = (
-    *(tables.attribute_types, tables.settings, tables.scenarios),
+    *(tables.attribute_types, tables.settings, tables.scenarios, tables.experiments),
     *(tables.keys, tables.signing, tables.model_versions),
 )
 LARGE = (
     *(tables.users, tables.items, tables.ratings, tables.events),
-    *(tables.tombstones, tables.deleted_items),
+    *(tables.tombstones, tables.deleted_items, tables.lists, tables.suspects),
 )
 _CARRIED_COUNTERS = "user", "item", "arrival", "version", "key", "data_changes", "erased_until"
 

@@ -14,7 +14,8 @@ from typing import Any
 import filelock
 import orjson
 import sqlalchemy
-from sqlalchemy import URL, Connection, event, exc
+from sqlalchemy import URL, event, exc
+from sqlalchemy import Connection as Connection  # Callers name one by this type.
 
 from penchant.errors import DiskFull, InvalidInput, Unavailable
 from penchant.store.direct import Direct

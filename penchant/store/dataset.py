@@ -12,7 +12,7 @@ from penchant.activity import Baskets, Corpus, Log
 from penchant.arrays import Ints
 from penchant.described import Described
 from penchant.settings import Settings
-from penchant.store import entities, events, histories, ids, imports, settings, tables
+from penchant.store import entities, events, histories, ids, imports, settings, suspects, tables
 from penchant.store.database import Database
 from penchant.store.transaction import Counters
 
@@ -31,12 +31,14 @@ class Snapshot(NamedTuple):
     settings: Settings
     data_changes: int
     last_arrival: int
+    standing: suspects.Standing
 
     def corpus(self, database: Database) -> Corpus:
-        """All of it at once."""
-        log = read_log(database, self.user_ids, self.last_arrival)
+        """All of it at once, but for the users who are left out."""
+        kept = self.user_ids[~np.isin(self.user_ids, [*self.standing.left_out])]
+        log = read_log(database, kept, self.last_arrival)
         users, items = (each.by_id(each.ids) for each in (self.users, self.items))
-        return Corpus(log, users, items, read_baskets(database, self.user_ids))
+        return Corpus(log, users, items, read_baskets(database, kept))
 
 
 def snapshot(database: Database, on_wait: Callable[[], None]) -> Snapshot:
@@ -50,6 +52,7 @@ def snapshot(database: Database, on_wait: Callable[[], None]) -> Snapshot:
         return Snapshot(
             *(ids.all_users(connection), users, items, sizes["ratings"], sizes["events"]),
             *(settings.read(connection), counters.data_changes, counters.arrival),
+            suspects.standing(connection),
         )
 
 

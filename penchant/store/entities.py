@@ -9,7 +9,7 @@ from penchant.attributes import Description, Values
 from penchant.errors import NotFound, quoted
 from penchant.store import attribute_types, events, ids, overrides, ratings
 from penchant.store.bulk import among, select_among
-from penchant.store.tables import deleted_items, items
+from penchant.store.tables import deleted_items, items, suspects
 from penchant.store.transaction import Transaction
 
 _ROWS_AT_ONCE = 10_000
@@ -135,6 +135,7 @@ def remove(transaction: Transaction, table: Table, external_id: str) -> None:
     else:
         ratings.remove(transaction, user=external_id)
         events.remove(transaction, events.Which(user=external_id))
+        transaction.execute(delete(suspects).where(suspects.c.user_id == internal_id))
         transaction.change.users.add(internal_id)
     transaction.execute(delete(table).where(table.c.id == internal_id))
     transaction.counters.id_epoch += 1

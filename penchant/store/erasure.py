@@ -4,7 +4,7 @@ from sqlalchemy import delete, exists, func, select
 
 from penchant import times
 from penchant.events import GUEST
-from penchant.store import entities, ids, jobs, overrides, tombstones
+from penchant.store import entities, ids, jobs, lists, overrides, tombstones
 from penchant.store.bulk import among
 from penchant.store.tables import events, items, ratings, users
 from penchant.store.transaction import Transaction
@@ -23,9 +23,10 @@ def erase_user(transaction: Transaction, user: str) -> bool:
         until = max(until, transaction.execute(latest).scalar() or until)
     if is_stored := bool(ids.find(transaction.connection, users, [user])):
         entities.remove(transaction, users, user)
+    had_lists = lists.forget(transaction, user)
     overrides.note_erased(transaction, users, user)
     tombstones.place(transaction, user, until)
-    if is_stored:
+    if is_stored or had_lists:
         jobs.request(transaction, jobs.JobKind.SCRUB)
     return is_stored
 

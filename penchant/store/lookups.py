@@ -43,3 +43,12 @@ def item_attributes(database: Database, items: Collection[int]) -> dict[int, Val
     """Those that have none are left out."""
     found = fetch_among(database, "SELECT id, CAST(attributes AS text) FROM items", "id", items)
     return {item: orjson.loads(text) for item, text in found if text != "{}"}
+
+
+def acted_on(database: Database, user: str, since: int) -> list[int]:
+    """The items of this user's events from then on."""
+    query = """
+        SELECT DISTINCT item_id FROM events
+        WHERE user_id = (SELECT id FROM users WHERE external_id = ?) AND time >= ?
+    """
+    return [item for (item,) in database.fetch(query, [user, since])]

@@ -3,7 +3,7 @@
 from sqlalchemy import text
 
 from penchant.attributes import Description
-from penchant.store import entities, ids
+from penchant.store import entities, ids, lists
 from penchant.store.tables import users
 from penchant.store.transaction import Transaction
 
@@ -39,6 +39,7 @@ def merge(transaction: Transaction, source: str, target: str) -> bool:
     Returns whether the source existed.
     """
     connection = transaction.connection
+    lists.hand_over(transaction, source, target)
     if not ids.find(connection, users, [source]):
         return False
     both = {"source": ids.of_user(transaction, source), "target": ids.of_user(transaction, target)}

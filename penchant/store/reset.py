@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Table, delete, func, select
 
 from penchant.errors import Conflict
-from penchant.store import jobs, tables
+from penchant.store import experiments, jobs, suspects, tables
 from penchant.store.transaction import Transaction
 
 
@@ -16,6 +16,7 @@ def empty(transaction: Transaction, table: Table) -> int:
         _empty_feedback(transaction, table)
     else:
         _empty_descriptions(transaction, table)
+    suspects.forget_the_gone(transaction)
     transaction.counters.id_epoch += 1
     transaction.counters.data_changes += 1
     transaction.change.everything = True
@@ -28,7 +29,11 @@ def _empty_feedback(transaction: Transaction, table: Table) -> None:
         jobs.cancel(transaction, job.id)
     transaction.execute(delete(table))
     transaction.execute(delete(tables.model_versions))
+    transaction.execute(delete(tables.drift))
+    for experiment in experiments.running(transaction.connection):
+        experiments.stop(transaction, experiment)
     if table is tables.ratings:
+        suspects.record(transaction, [])
         transaction.execute(delete(tables.settings).where(tables.settings.c.name == "scale"))
     for owner in (tables.users, tables.items):
         transaction.execute(delete(owner).where(~owner.c.described, _is_unmentioned(owner)))

@@ -12,11 +12,13 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     Text,
     false,
+    text,
 )
 from sqlalchemy import Table as Table  # Callers name a table by this type.
 from sqlalchemy.types import TypeEngine
@@ -34,6 +36,18 @@ def _required(name: str, kind: type[TypeEngine[Any]], *, unique: bool = False) -
 
 def _flag(name: str) -> Column[bool]:
     return Column(name, Boolean, nullable=False, server_default=false())
+
+
+def _list_named(table: str) -> tuple[Column[str], Index]:
+    """Lists' ids rise with time, so feedback is read by ranges of them, in the order of bytes."""
+    kind = Text().with_variant(Text(collation="C"), "postgresql")
+    return Column("recommendation", kind), _index_where(table, "recommendation", "recommendation")
+
+
+def _index_where(table: str, key: str, given: str) -> Index:
+    """Of only the rows that have `given`, so that all others are written as fast as without it."""
+    has = text(f"{given} IS NOT NULL")
+    return Index(f"ix_{table}_{given}", key, sqlite_where=has, postgresql_where=has)
 
 
 # One row. Every number comes from here, so none is used twice and all follow commit order.
@@ -97,7 +111,7 @@ ratings = Table(
     _required("rating", Double),
     _required("time", BigInteger),
     _required("arrival", BigInteger),
-    Column("recommendation", Text),
+    *_list_named("ratings"),
     sqlite_with_rowid=False,
 )
 
@@ -115,9 +129,57 @@ events = Table(
     Column("event_id", Text),
     Column("session", Text),
     Column("context", Text),
-    Column("recommendation", Text),
+    *_list_named("events"),
     sqlite_with_rowid=False,
 )
+
+# The log of served lists; see `penchant.showings`. SQLite's own row id has to be called INTEGER.
+lists = Table(
+    "lists",
+    metadata,
+    Column(
+        "id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+    ),
+    Column("visitor", BigInteger),
+    _required("route", Text),
+    Column("scenario", Text),
+    Column("model", Integer),
+    Column("experiment", BigInteger),
+    Column("variant", Integer),
+    _required("skipped", Integer),
+    _required("items", LargeBinary),
+    Column("choices", Text),
+    Column("signals", Text),
+    Column("study", LargeBinary),
+    Index("ix_lists_visitor", "visitor"),
+    _index_where("lists", "id", "study"),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    _key("id", BigInteger),
+    _required("name", Text, unique=True),
+    Column("scenario", Text),
+    _required("metric", Text),
+    _required("variants", JSON),
+    Column("stopped_at", BigInteger),
+    Column("results", JSON(none_as_null=True)),
+)
+
+# What the last retrain found about a user, and what an operator has ruled. Either may be null.
+suspects = Table(
+    "suspects",
+    metadata,
+    _key("user_id"),
+    Column("finding", Text),
+    Column("item", Integer),
+    Column("evidence", Text),  # as JSON
+    Column("ruling", Text),
+)
+
+# One row at most. `tuning` is the count of data changes when the watched model last started cold.
+drift = Table("drift", metadata, _key("tuning", BigInteger), _required("watch", JSON))
 
 # Values are JSON text. In a JSON column SQLite would turn a bare number into a number.
 settings = Table("settings", metadata, _key("name", Text), _required("value", Text))

@@ -50,7 +50,7 @@ class Change:
 
     users: set[int] = field(default_factory=set)
     items: set[int] = field(default_factory=set)
-    controls: bool = False  # keys, settings, scenarios or the active model
+    controls: bool = False  # keys, settings, scenarios, experiments or the active model
     everything: bool = False
 
     def to_json(self) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from sqlalchemy import Connection, delete, insert, select, update
 from penchant import times
 from penchant.errors import NotFound
 from penchant.registry.bundle import Manifest
-from penchant.store import jobs
+from penchant.store import experiments, jobs
 from penchant.store.database import Database
 from penchant.store.tables import model_versions
 from penchant.store.transaction import Transaction
 
-KEPT_VERSIONS = 5  # and a pinned one besides
+KEPT_VERSIONS = 5  # and those that are pinned or in a running experiment
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ def kept(connection: Connection) -> list[Version]:
     query = select(model_versions).order_by(model_versions.c.version.desc())
     rows = connection.execute(query).mappings()
     return [replace(Version(**row), manifest=Manifest.of(row["manifest"])) for row in rows]
+
+
+def active(connection: Connection) -> Version | None:
+    return next((each for each in kept(connection) if each.active), None)
 
 
 def checksums(database: Database, own_job: int | None = None) -> tuple[set[str], bool]:
@@ -65,7 +69,9 @@ def add(
     version = Version(number, times.now(), manifest, metrics, *learned, active=False, pinned=False)
     transaction.execute(insert(model_versions).values(**asdict(version)))
     outdated = columns.version <= number - KEPT_VERSIONS
-    transaction.execute(delete(model_versions).where(outdated, ~columns.pinned))
+    tried = [each for own in experiments.running(transaction.connection) for each in own.models]
+    is_unused = ~columns.pinned & columns.version.not_in(tried)
+    transaction.execute(delete(model_versions).where(outdated, is_unused))
     if not any(each.pinned for each in kept(transaction.connection)):
         activate(transaction, number)
     return number

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from penchant.arrays import Doubles, Floats
 from penchant.errors import UnusableModel
-from penchant.evaluation import baselines, measures
+from penchant.evaluation import baselines, drift, measures
 from penchant.feedback import Ratings
 from penchant.models.calibration import Calibration
 from penchant.models.losses import Loss
@@ -150,6 +150,7 @@ def _tune(
     model, chances, gains = assembly.calibrated(model, rest, held_out)
     metrics["signals"] |= {name: gain.to_json() for name, gain in gains.items()}
     metrics |= _errors(rest, held_out, model.levels.expected(chances))
+    metrics["errors"] = drift.tally(drift.grades(model.levels, chances, held_out.values))
     _refuse_collapse("held-out", rest, held_out, metrics["rmse"])
 
     calibration = model.calibration

@@ -16,13 +16,15 @@ READ |= {"GET /attributes", "GET /status", "GET /metrics"}
 WRITE = FEEDBACK | {"POST /items", "POST /users", "PATCH /items/{item}", "PATCH /users/{user}"}
 WRITE |= {"POST /tokens", "POST /merges"}
 OPERATIONS = """
-    activate_model cancel_job delete_events delete_item delete_key delete_pin delete_rating
-    delete_scenario delete_tombstone delete_user get_audience get_history get_item get_job
-    get_metrics get_scenario get_settings get_user get_user_data health list_attributes list_events
-    list_items list_jobs list_keys list_models list_ratings list_scenarios list_users onboarding
-    overview overview_of_data patch_item patch_settings patch_user post_events post_import
-    post_items post_key post_merges post_ratings post_recommend post_session post_token post_users
-    predict put_scenario ready recommend request_job rotate_secret search similar status trending
+    activate_model cancel_job delete_events delete_experiment delete_item delete_key delete_pin
+    delete_rating delete_scenario delete_tombstone delete_user get_audience get_engagement
+    get_experiment get_history get_item get_job get_list get_metrics get_scenario get_settings
+    get_user get_user_data health list_attributes list_events list_experiments list_items list_jobs
+    list_keys list_models list_ratings list_scenarios list_suspects list_users onboarding overview
+    overview_of_data patch_item patch_settings patch_user post_events post_experiment post_import
+    post_items post_key post_merges post_ratings post_recommend post_rulings post_session post_token
+    post_users predict put_scenario ready recommend request_job rotate_secret search similar status
+    stop_experiment trending
 """
 
 

@@ -68,7 +68,7 @@ def test_a_history_that_changed_while_it_was_read_is_not_cached(database, monkey
 
     async def scenario():
         cache = Served(
-            database, Settings(), Recommender.with_usual_weights(Predictor.blank(), {})
+            database, [Settings()], Recommender.with_usual_weights(Predictor.blank(), {})
         ).tastes
         first = asyncio.create_task(cache.get("u"))
         await asyncio.to_thread(was_read.wait)

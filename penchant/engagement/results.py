@@ -1,0 +1,70 @@
+"""How an experiment's variants have done so far."""
+
+from typing import Any
+
+import numpy as np
+
+from penchant import showings, times
+from penchant.arrays import Doubles
+from penchant.engagement.outcomes import Judge
+from penchant.evaluation import sequential
+from penchant.evaluation.sequential import Sample
+from penchant.experiments import Experiment
+from penchant.store import lists
+from penchant.store.database import Database
+
+METRICS = "clicks", "conversions"
+CLOCK_SKEW = 10 * times.MINUTE  # between hosts
+
+
+def results(database: Database, experiment: Experiment) -> dict[str, Any]:
+    if experiment.results:
+        return experiment.results
+    by_variant = _by_user(database, experiment)
+    samples = {
+        metric: [Sample(own[0], own[row]) for own in by_variant]
+        for row, metric in enumerate(METRICS, 1)
+    }
+    variants = [
+        {"name": variant.name, "users": own.shape[1], "lists": int(own[0].sum())}
+        | {metric: _measured(samples[metric], place) for metric in METRICS}
+        for place, (variant, own) in enumerate(zip(experiment.variants, by_variant, strict=True))
+    ]
+    shares = [each.share for each in experiment.variants]
+    chance = sequential.chance_of_split([own.shape[1] for own in by_variant], shares)
+    is_balanced = chance >= sequential.UNBALANCED_BELOW
+    best = sequential.winner(samples[experiment.metric]) if is_balanced else None
+    winner = None if best is None else experiment.variants[best].name
+    return {
+        "variants": variants,
+        "balanced": is_balanced,
+        "chance_of_split": chance,
+        "winner": winner,
+    }
+
+
+def _by_user(database: Database, experiment: Experiment) -> list[Doubles]:
+    """For each variant: rows of lists, clicks and conversions, with a column for each user."""
+    first, last = showings.time_of(experiment.id), experiment.stopped_at or times.now()
+    ids = range(*map(showings.first_id_at, (first - CLOCK_SKEW, last + CLOCK_SKEW)))
+    counts: list[dict[int | None, list[int]]] = [{} for _ in experiment.variants]
+    with database.reading() as connection:
+        judge = Judge.read(connection)
+        for variant, visitor, served in lists.count_by_visitor(connection, experiment.id, ids):
+            counts[variant][visitor] = [served, 0, 0]
+        for showing, responses in lists.answered(connection, ids):
+            if showing and showing.variant is not None and showing.experiment == experiment.id:
+                own, found = (
+                    counts[showing.variant][showing.visitor],
+                    judge.outcomes(showing, responses),
+                )
+                own[1] += len(found.clicked)
+                own[2] += len(found.converted)
+    return [np.array([*each.values()], float).reshape(-1, 3).T for each in counts]
+
+
+def _measured(samples: list[Sample], place: int) -> dict[str, Any]:
+    own, comparisons = samples[place], len(samples) - 1
+    difference = sequential.difference(samples[0], own, comparisons) if place else None
+    found = {"count": int(own.successes.sum()), "per_list": own.rate}
+    return found | {"difference": difference and difference._asdict()}

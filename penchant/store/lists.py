@@ -1,0 +1,154 @@
+"""The log of served lists, and the feedback that names them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, func, literal, select, union_all, update
+
+from penchant import showings
+from penchant.showings import Response, Showing, id_as_text
+from penchant.store import bulk, tombstones
+from penchant.store.database import Database
+from penchant.store.tables import events, lists, ratings
+from penchant.store.transaction import Counters, Transaction
+from penchant.times import DAY
+
+STUDIES_KEPT = 100_000
+_LISTS_AT_ONCE = 2_000
+_DAY = (lists.c.id // showings.first_id_at(DAY)).label("day")
+_LENGTH = (func.length(lists.c["items"]) // 4).label("length")
+
+
+class Answered(NamedTuple):
+    showing: Showing | None  # None if there is no such list in the log
+    responses: list[Response]
+
+
+def append(database: Database, served: Sequence[tuple[str | None, Showing]]) -> None:
+    """Each with its user. A list that waited while its user was erased is dropped."""
+    with database.locked(durable=False) as connection:
+        if Counters.read(connection).erased_until >= showings.time_of(served[0][1].id):
+            untils = tombstones.untils(connection, {user for user, _ in served if user})
+            served = [
+                (user, each)
+                for user, each in served
+                if showings.time_of(each.id) > untils.get(user or "", 0)
+            ]
+        if served:
+            bulk.append_rows(connection, lists, [each for _, each in served])
+
+
+def forget(transaction: Transaction, user: str) -> bool:
+    """Returns whether they had any."""
+    doomed = delete(lists).where(lists.c.visitor == showings.visitor_of(user))
+    return bool(transaction.execute(doomed.returning(lists.c.id)).all())
+
+
+def hand_over(transaction: Transaction, source: str, target: str) -> None:
+    is_own = lists.c.visitor == showings.visitor_of(source)
+    transaction.execute(update(lists).where(is_own).values(visitor=showings.visitor_of(target)))
+
+
+def expire(transaction: Transaction, before: int) -> int:
+    """Some of the lists from before that time. Returns how many."""
+    is_old = lists.c.id < showings.first_id_at(before)
+    oldest = select(lists.c.id).where(is_old).order_by(lists.c.id).limit(_LISTS_AT_ONCE)
+    doomed = delete(lists).where(lists.c.id.in_(oldest.correlate(None)))
+    return len(transaction.execute(doomed.returning(lists.c.id)).all())
+
+
+def drop_old_studies(transaction: Transaction) -> int:
+    """Some of those that nothing reads any more. Returns how many."""
+    newest_first = select(lists.c.id).where(lists.c.study.is_not(None)).order_by(lists.c.id.desc())
+    old = newest_first.offset(STUDIES_KEPT).limit(_LISTS_AT_ONCE).correlate(None)
+    emptied = update(lists).where(lists.c.id.in_(old)).values(study=None, signals=None)
+    return len(transaction.execute(emptied.returning(lists.c.id)).all())
+
+
+def get(connection: Connection, list_id: int) -> Showing | None:
+    return _by_id(connection, [list_id]).get(list_id)
+
+
+def of_user(connection: Connection, user: str) -> list[Showing]:
+    query = select(lists).where(lists.c.visitor == showings.visitor_of(user)).order_by(lists.c.id)
+    return list(map(Showing._make, connection.execute(query)))
+
+
+def latest_items(database: Database, user: str, since: int, most: int) -> dict[int, bytes]:
+    """Of this user's latest lists, by id, on the request path."""
+    query = "SELECT id, items FROM lists WHERE visitor = ? AND id >= ? ORDER BY id + 0 DESC LIMIT ?"
+    return dict(
+        database.fetch(query, [showings.visitor_of(user), showings.first_id_at(since), most])
+    )
+
+
+def count_by_kind(connection: Connection, ids: range) -> Sequence[Any]:
+    """How many lists there are of each day, route, scenario, model, `skipped` and `length`."""
+    kind = _DAY, *lists.c["route", "scenario", "model", "skipped"], _LENGTH
+    is_within = lists.c.id.between(ids.start, ids.stop - 1)
+    query = select(*kind, func.count().label("lists")).where(is_within).group_by(*kind)
+    return connection.execute(query).all()
+
+
+def count_by_visitor(connection: Connection, experiment: int, ids: range) -> Iterator[Any]:
+    """A variant, a visitor, and how many lists they got in it."""
+    who = lists.c.variant, lists.c.visitor
+    is_own = lists.c.id.between(ids.start, ids.stop - 1), lists.c.experiment == experiment
+    query = select(*who, func.count()).where(*is_own).group_by(*who)
+    return iter(connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE)))
+
+
+def answered(connection: Connection, ids: range) -> Iterator[Answered]:
+    """Every list among these ids that any feedback names."""
+    first, last = id_as_text(ids.start), id_as_text(ids.stop - 1)
+    query = _responses(lambda named: named.between(first, last)).order_by("recommendation")
+    found = connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE))
+    by_list = (
+        (showings.id_in(text) or 0, [Response._make(row[1:]) for row in own])
+        for text, own in groupby(found, itemgetter(0))
+    )
+    while some := list(islice(by_list, _LISTS_AT_ONCE)):
+        logged = _by_id(connection, [each for each, _ in some])
+        yield from (Answered(logged.get(each), responses) for each, responses in some)
+
+
+def studied(connection: Connection) -> Iterator[tuple[Showing, list[Response]]]:
+    """The lists that have a study, newest first, with or without responses."""
+    newest_first = select(lists).where(lists.c.study.is_not(None)).order_by(lists.c.id.desc())
+    query = newest_first.limit(STUDIES_KEPT)
+    found = connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE))
+    for rows in found.partitions():
+        some = {id_as_text(row.id): Showing._make(row) for row in rows}
+        responses = responses_to(connection, some)
+        yield from ((each, responses[text]) for text, each in some.items())
+
+
+def responses_to(connection: Connection, texts: Collection[str]) -> dict[str, list[Response]]:
+    query = _responses(lambda named: bulk.among(connection, named, texts))
+    responses = defaultdict(list)
+    for text, *rest in connection.execute(query):
+        responses[text].append(Response._make(rest))
+    return responses
+
+
+def _responses(is_wanted: Any) -> Any:
+    return union_all(
+        *(
+            select(*table.c["recommendation", "user_id", "item_id"], *stated).where(
+                table.c.recommendation.is_not(None), is_wanted(table.c.recommendation)
+            )
+            for table, stated in (
+                (ratings, (literal(""), ratings.c.rating)),
+                (events, (events.c.type, events.c.value)),
+            )
+        )
+    )
+
+
+def _by_id(connection: Connection, ids: list[int]) -> dict[int, Showing]:
+    """Without their studies."""
+    found = bulk.select_among(connection, lists.c.id, ids, *lists.c[:-2])
+    return {row[0]: Showing._make([*row, None, None]) for row in found}
