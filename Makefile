@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV := .tools/bin/uv
-RUN := $(UV) run --frozen --python $(PYTHON)
+RUN := $(UV) run --frozen
 
 .PHONY: run install test lint bench up cluster down
 

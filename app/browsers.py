@@ -1,7 +1,7 @@
 """What a token may write. Its holder can send anything that a browser can."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from starlette.exceptions import HTTPException
 
@@ -11,8 +11,6 @@ from penchant import limits
 from penchant.errors import quoted, row_place
 from penchant.store import entities, ids, tables
 from penchant.store.transaction import Transaction
-
-Result = TypeVar("Result")
 
 
 class Feedback(Protocol):
@@ -32,7 +30,7 @@ def check_event_type(call: Call, name: str | None, place: str = "type") -> None:
         )
 
 
-async def write_feedback(
+async def write_feedback[Result](
     call: Call, rows: Sequence[Feedback], write: Callable[[Transaction], Result]
 ) -> Result:
     if not (token := call.caller.token):

@@ -45,7 +45,7 @@ def check_moment(given: object) -> int:
             )
         else:
             raise ValueError
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError("must be ISO 8601, or Unix seconds or milliseconds") from None
     if moment < times.EARLIEST:
         raise ValueError("is before the year 1800")
@@ -105,7 +105,7 @@ class Accepted(BaseModel):
     )
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Accepted":
+    def of(cls, outcome: Outcome) -> Accepted:
         return cls(**outcome._asdict())
 
 
@@ -118,5 +118,5 @@ def from_cursor(cursor: str | None, *largest: int) -> list[int]:
     if cursor is None:
         return [0] * len(largest)
     if re.fullmatch("-".join(["[0-9]{1,19}"] * len(largest)), cursor):
-        return list(map(min, map(int, cursor.split("-")), largest))
+        return list(map(min, map(int, cursor.split("-")), largest, strict=True))
     raise InvalidInput("cursor: is not the `next` of an earlier page")

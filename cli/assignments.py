@@ -2,14 +2,12 @@
 
 import json
 from contextlib import suppress
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from penchant.errors import InvalidInput, quoted
 from penchant.settings import Settings
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse(assignments: list[str]) -> Settings:
@@ -23,7 +21,7 @@ def parse(assignments: list[str]) -> Settings:
     return validated(Settings, given)
 
 
-def validated(model: type[Model], given: dict[str, Any]) -> Model:
+def validated[Model: BaseModel](model: type[Model], given: dict[str, Any]) -> Model:
     try:
         return model(**given)
     except ValidationError as error:

@@ -35,9 +35,7 @@ def _of_traffic(metrics: dict[str, Any]) -> list[str]:
     if clicks := traffic["clicks"]:
         moved = " and ".join(traffic["gains"])
         outcome = f"moved the blend for {moved}" if moved else "left the blend as it was"
-        lines.append(
-            f"{clicks:,} clicks on lists {outcome}."
-        )
+        lines.append(f"{clicks:,} clicks on lists {outcome}.")
     if count := metrics["left_out"]:
         lines.append(f"{count:,} users were left out; `GET /suspects` says who and why.")
     return lines

@@ -35,7 +35,9 @@ def table(rows: Sequence[Mapping[str, Any]], widest: int = 40) -> str:
     ]
     cells = [[_clipped(printable(cell), widest) for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    return "\n".join(
+        "  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in cells
+    )
 
 
 def _clipped(text: str, widest: int) -> str:

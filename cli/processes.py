@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
-from typing import TypeVar
 
 from cli import logs
 from cli.session import opened
@@ -23,7 +22,6 @@ WAKE_SECONDS = 0.2
 STOP_SECONDS = 8.0
 WORKER_NICENESS = 10  # Requests go first when both want a core.
 
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +42,9 @@ def exit_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 
 
-def stoppable(work: Callable[[], Result], on_stop: Callable[[], None], status: int) -> Result:
+def stoppable[Result](
+    work: Callable[[], Result], on_stop: Callable[[], None], status: int
+) -> Result:
     """The result of `work`. SIGTERM or Ctrl-C instead call `on_stop` and end the process.
 
     Signals arrive as exceptions in the main thread, and a compiler's or a driver's callback would

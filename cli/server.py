@@ -73,7 +73,7 @@ def run(
             Multiprocess(settings, sockets=listeners).run()
 
 
-def create_app() -> "FastAPI":
+def create_app() -> FastAPI:
     from app import main
 
     processes.set_up()

@@ -26,7 +26,7 @@ def opened(
 
 
 @contextmanager
-def opened_with_registry(*, may_create: bool = True) -> Iterator[tuple[Database, "Registry"]]:
+def opened_with_registry(*, may_create: bool = True) -> Iterator[tuple[Database, Registry]]:
     from penchant.registry.registry import Registry
 
     config = Config.from_environment()

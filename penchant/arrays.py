@@ -1,13 +1,13 @@
 """Names for the NumPy arrays that pass between the layers."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
-Doubles: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int32]
-Longs: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-NamedArrays: TypeAlias = dict[str, NDArray[Any]]
+type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
+type Ints = NDArray[np.int32]
+type Longs = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type NamedArrays = dict[str, NDArray[Any]]

@@ -4,12 +4,11 @@ import math
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TypeAlias
 
 from penchant import limits, times
 
-Value: TypeAlias = str | bool | int | float | list[str]
-Values: TypeAlias = dict[str, Value]  # one user's or item's, by name
+type Value = str | bool | int | float | list[str]
+type Values = dict[str, Value]  # one user's or item's, by name
 
 
 class AttributeType(StrEnum):

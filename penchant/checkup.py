@@ -37,7 +37,7 @@ class Vitals(NamedTuple):
     suspects: int  # who are left out, and have no ruling
 
     @classmethod
-    def read(cls, database: Database) -> "Vitals":
+    def read(cls, database: Database) -> Vitals:
         with database.reading() as connection:
             return cls(
                 shared_now(connection),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,9 +14,6 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from penchant.arrays import Floats, Ints, Longs
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -29,7 +26,7 @@ _CACHED_NUMBERS = 2**20  # A smaller table stays in the processor's cache withou
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile to machine code that runs without the GIL, and is cached on disk.
 
     The cache notices edits to a kernel's own file only. After editing one that kernels in other
@@ -93,7 +90,7 @@ def on_all_cores(rows_kernel: Callable[..., None], starts: Longs, *arguments: ob
         piece.result()
 
 
-def in_blocks(work: Callable[..., Result], *tables: NDArray[Any]) -> list[Result]:
+def in_blocks[Result](work: Callable[..., Result], *tables: NDArray[Any]) -> list[Result]:
     """`work` on the same few rows of each table at a time, so that its temporaries stay small."""
 
     def on_block(first: int) -> Result:
@@ -103,6 +100,8 @@ def in_blocks(work: Callable[..., Result], *tables: NDArray[Any]) -> list[Result
     return list((_pool().map if len(firsts) > 1 else map)(on_block, firsts))
 
 
-def side_by_side(first: Callable[[], Result], *others: Callable[[], Result]) -> list[Result]:
+def side_by_side[Result](
+    first: Callable[[], Result], *others: Callable[[], Result]
+) -> list[Result]:
     started = [_pool().submit(each) for each in others]
     return [first(), *(each.result() for each in started)]

@@ -8,7 +8,7 @@ class Role(StrEnum):
     WRITE = "write"
     ADMIN = "admin"
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return _RANKS[self] >= _RANKS[other]
 
 

@@ -216,7 +216,7 @@ class Settings(TrainingSettings):
         known = ", ".join(self.event_weights)
         return f"is no event type; there are {known}, and the setting event_weights adds more"
 
-    def changed(self, wanted: "Settings") -> Self:
+    def changed(self, wanted: Settings) -> Self:
         """With the fields that are set in `wanted`. Event weights merge by type."""
         given = wanted.model_dump(exclude_unset=True)
         if "event_weights" in given:

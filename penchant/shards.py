@@ -14,16 +14,13 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-Shard = TypeVar("Shard")
-Made = TypeVar("Made")
-
 _ALIGNMENT = 64
 _keys = itertools.count()
-_in_use: weakref.WeakValueDictionary[int, "Shards[Any]"] = weakref.WeakValueDictionary()
+_in_use: weakref.WeakValueDictionary[int, Shards[Any]] = weakref.WeakValueDictionary()
 
 
 class ByHost(NamedTuple):
@@ -32,7 +29,7 @@ class ByHost(NamedTuple):
     entries: Sequence[Any]
 
 
-class Held(Generic[Shard]):
+class Held[Shard]:
     """One host's shards."""
 
     def __init__(self, loaders: Sequence[Callable[[], Shard]]) -> None:
@@ -115,7 +112,7 @@ def _from_disk(outline: bytes, content: mmap.mmap, spans: list[slice]) -> Any:
     return pickle.loads(outline, buffers=[whole[each] for each in spans])
 
 
-class Shards(Generic[Shard]):
+class Shards[Shard]:
     """A function that is given here takes a shard, and then the further `arguments`."""
 
     def __init__(
@@ -123,28 +120,28 @@ class Shards(Generic[Shard]):
         hosts: Hosts,
         seeds: Sequence[Sequence[Any]],
         steps: Sequence[_Step] = (),
-        source: "Shards[Any] | None" = None,
+        source: Shards[Any] | None = None,
     ) -> None:
         """`seeds` has each host's shards."""
         self.hosts, self._seeds, self._steps = hosts, seeds, steps
         self._source = source  # What these are made from stays in use.
 
     @staticmethod
-    def of(*shards: Made) -> "Shards[Made]":
+    def of[Made](*shards: Made) -> Shards[Made]:
         return Shards(Host(), [shards])
 
-    def view(self, make: Callable[..., Made], *arguments: Any) -> "Shards[Made]":
+    def view[Made](self, make: Callable[..., Made], *arguments: Any) -> Shards[Made]:
         """Made anew for every visit."""
         return Shards(self.hosts, self._seeds, [*self._steps, _Step(make, arguments)], self)
 
-    def keep(self, make: Callable[..., Made], *arguments: Any) -> "Shards[Made]":
+    def keep[Made](self, make: Callable[..., Made], *arguments: Any) -> Shards[Made]:
         """Made for the first visit, and kept while anything refers to the result."""
         step = _Step(make, arguments, key := next(_keys))
         kept: Shards[Made] = Shards(self.hosts, self._seeds, [*self._steps, step], self)
         _in_use[key] = kept
         return kept
 
-    def run(self, work: Callable[..., Made], *arguments: Any) -> list[Made]:
+    def run[Made](self, work: Callable[..., Made], *arguments: Any) -> list[Made]:
         """Once on each host. `work` takes all that is `Held` there in the place of one shard."""
         requests = []
         for host, seeds in enumerate(self._seeds):
@@ -163,27 +160,29 @@ class Shards(Generic[Shard]):
         by_host: list[Shard] = self.run(_reduced, join)
         return _reduced(by_host, join)
 
-    def add_up(self, count: Callable[..., Made], *arguments: Any) -> Made:
+    def add_up[Made](self, count: Callable[..., Made], *arguments: Any) -> Made:
         return self.view(count, *arguments).reduce(added)
 
 
 def added(first: Any, second: Any) -> Any:
     """Tuples add field by field. Counts by id may differ in length."""
     if isinstance(first, tuple):
-        return getattr(first, "_make", tuple)(map(added, first, second))
+        return getattr(first, "_make", tuple)(map(added, first, second, strict=True))
     if isinstance(first, np.ndarray) and len(first) != len(second):
         shorter, longer = sorted((first, second), key=len)
         return np.pad(shorter, (0, len(longer) - len(shorter))) + longer
     return first + second
 
 
-def _itself(shard: Shard) -> Shard:
+def _itself[Shard](shard: Shard) -> Shard:
     return shard
 
 
-def _made(make: Callable[..., Made], load: Callable[[], Any], arguments: tuple[Any, ...]) -> Made:
+def _made[Made](
+    make: Callable[..., Made], load: Callable[[], Any], arguments: tuple[Any, ...]
+) -> Made:
     return make(load(), *arguments)
 
 
-def _reduced(held: Iterable[Shard], join: Callable[[Shard, Shard], Shard]) -> Shard:
+def _reduced[Shard](held: Iterable[Shard], join: Callable[[Shard, Shard], Shard]) -> Shard:
     return functools.reduce(join, held)

@@ -101,7 +101,7 @@ class Cluster:
                 self._while_waiting()
                 if self._addresses[host] not in self._workers():
                     raise _Lost(self._addresses[host])
-        except (OSError, RuntimeError, CancelledError, KilledWorker):
+        except OSError, RuntimeError, CancelledError, KilledWorker:
             time.sleep(CHECK_SECONDS)  # The scheduler may not know yet.
             raise _Lost(self._addresses[host]) from None
         except ModuleNotFoundError as error:

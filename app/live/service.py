@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
-from typing import Any, Self, TypeVar, TypeVarTuple
+from typing import Any, Self
 
 from app import metrics
 from app.live.access import Access, Caller, unauthorized
@@ -37,8 +37,6 @@ LAST_FLUSH_SECONDS = 3.0
 FIRST_MODEL_SECONDS = 60.0  # A large one is downloaded, checked and paged in.
 QUICK_KEYS = 100  # An embedded database reads so many sooner than a thread could be woken.
 
-Arguments = TypeVarTuple("Arguments")
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -133,18 +131,22 @@ class Service:
                 raise
         return await self.access.caller(credential.strip())
 
-    async def look_up(
+    async def look_up[Result](
         self, read: Callable[[Database, Collection[Any]], Result], keys: Collection[Any]
     ) -> Result:
         if len(keys) <= (QUICK_KEYS if self.database.file else 0):
             return read(self.database, keys)
         return await asyncio.to_thread(read, self.database, keys)
 
-    async def aside(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    async def aside[*Arguments, Result](
+        self, work: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
         """For work of some milliseconds."""
         return await asyncio.get_running_loop().run_in_executor(self._side_lane, work, *arguments)
 
-    async def slowly(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    async def slowly[*Arguments, Result](
+        self, work: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
         """For work of some seconds."""
         return await asyncio.get_running_loop().run_in_executor(self._slow_lane, work, *arguments)
 

@@ -2,15 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
 from weakref import WeakMethod
 
 from penchant.errors import Unavailable
 
-Result = TypeVar("Result")
 
-
-class SharedRun(Generic[Result]):
+class SharedRun[Result]:
     def __init__(self, job: Callable[[], Awaitable[Result]], patience_seconds: float = 5) -> None:
         """`job` is a method of its owner, which must be freed as soon as it is out of use."""
         self._job, self._patience_seconds = WeakMethod(job), patience_seconds
@@ -53,6 +50,6 @@ class SharedRun(Generic[Result]):
                         waiter.set_result(result)
 
 
-def _give_up(waiter: asyncio.Future[Result]) -> None:
+def _give_up[Result](waiter: asyncio.Future[Result]) -> None:
     if not waiter.done():
         waiter.set_exception(Unavailable("The database does not answer."))

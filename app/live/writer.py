@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 from penchant.errors import Unavailable
 from penchant.store.database import Database
@@ -15,8 +15,6 @@ from penchant.store.transaction import Transaction
 LARGEST_GROUP = 64
 GATHER_SECONDS = 0.002
 
-Result = TypeVar("Result")
-Row = TypeVar("Row")
 _Write = Callable[[Transaction], Any]
 
 
@@ -42,7 +40,7 @@ class Writer:
         self._expected, self._have_gathered = 0, asyncio.Event()
         self._committer: asyncio.Task[None] | None = None
 
-    def __call__(self, write: Callable[[Transaction], Result]) -> Awaitable[Result]:
+    def __call__[Result](self, write: Callable[[Transaction], Result]) -> Awaitable[Result]:
         """Done once the write is durable. It may run again, so it must touch only the store."""
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((write, answer))
@@ -52,7 +50,7 @@ class Writer:
             self._committer = asyncio.create_task(self._commit_all())
         return answer
 
-    def row(
+    def row[Row](
         self, saving: Callable[[list[Row]], Callable[[Transaction], Outcome]], row: Row
     ) -> Awaitable[Outcome]:
         """Single rows that wait side by side also share their statements."""

@@ -94,7 +94,9 @@ class StoredExperiment(BaseModel):
     def of(cls, experiment: Experiment, **more: Any) -> Self:
         variants = [each._asdict() for each in experiment.variants]
         started_at = showings.time_of(experiment.id)
-        return cls.model_validate(vars(experiment) | {"variants": variants, "started_at": started_at} | more)
+        return cls.model_validate(
+            vars(experiment) | {"variants": variants, "started_at": started_at} | more
+        )
 
 
 class Experiments(BaseModel):

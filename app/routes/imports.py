@@ -101,7 +101,7 @@ async def _pieces(call: Call) -> AsyncIterator[bytes]:
             if len(held) >= PIECE_BYTES:
                 yield bytes(held)
                 held.clear()
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, "The file stopped arriving, so nothing was imported.") from None
     if held:
         yield bytes(held)

@@ -92,7 +92,7 @@ def _copy_models(registry: Registry, service: dict[str, Any], folder: Path) -> l
         manifest = Manifest.of(version["manifest"])
         try:
             shutil.copyfile(registry.file(manifest), folder / manifest.sha256)
-        except (UnusableModel, FileNotFoundError):
+        except UnusableModel, FileNotFoundError:
             lacking.append(version["version"])
     service["model_versions"] = [
         each for each in service["model_versions"] if each["version"] not in lacking

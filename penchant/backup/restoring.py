@@ -60,7 +60,7 @@ def contents_of(folder: Path) -> layout.Contents:
         if (given := orjson.loads(path.read_bytes()))["format"] > layout.FORMAT:
             raise InvalidInput(f"{folder} was exported by a newer Penchant; upgrade Penchant.")
         return layout.Contents(**given)
-    except (orjson.JSONDecodeError, ValidationError, LookupError, TypeError):
+    except orjson.JSONDecodeError, ValidationError, LookupError, TypeError:
         raise InvalidInput(f"{path} is damaged, so nothing was restored.") from None
 
 

@@ -117,7 +117,7 @@ class Replay:
     @cached_property
     def _by_user(self) -> tuple[Longs, Longs]:
         users = self.corpus.log.users
-        return group_by(users, users.max() + 1)
+        return group_by(users, int(users.max()) + 1)
 
     @cached_property
     def _keys(self) -> Longs:

@@ -37,7 +37,7 @@ def chances_above(predictor: Predictor, known: Dataset, wanted: Ratings) -> Floa
         for place, each in enumerate(user_ids.tolist())
         if each in known.user_attributes
     }
-    grouped = Grouped.of(own, len(user_ids), own.items.max(initial=0) + 1)
+    grouped = Grouped.of(own, len(user_ids), int(own.items.max(initial=0)) + 1)
     new_items = {
         place: known.item_attributes.get(item, {})
         for place, item in predictor.placed_by_attributes(wanted.items).items()

@@ -46,7 +46,7 @@ class Difference(NamedTuple):
 
 def difference(control: Sample, variant: Sample, comparisons: int = 1) -> Difference | None:
     """Of the variant's rate from the control's. None while there is too little to go by."""
-    both = Sample(*map(np.append, control, variant))
+    both = Sample(*map(np.append, control, variant, strict=True))
     sizes = np.array([len(control.tries), len(variant.tries)])
     if sizes.min() < FEWEST_USERS or np.count_nonzero(both.successes) < FEWEST_WHO_SUCCEEDED:
         return None

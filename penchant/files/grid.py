@@ -4,12 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import polars as pl
-
-Given = TypeVar("Given")
-Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,9 @@ def to_rows(lines: Iterable[int], cells: Sequence[Sequence[str | None]]) -> pl.D
     return owners.with_columns(cells=flat).group_by("line", maintain_order=True).agg("cells")
 
 
-def in_threads(work: Callable[[Given], Made], blocks: Iterable[Given]) -> Iterator[Made]:
+def in_threads[Given, Made](
+    work: Callable[[Given], Made], blocks: Iterable[Given]
+) -> Iterator[Made]:
     """Like a pool's `map`, which would take in every block before it gave one back."""
     started = deque[Future[Made]]()
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class Texts:
         return [self.book.entries[code] for code in self.codes[items].tolist()]
 
 
-Column: TypeAlias = Numbers | Texts
+type Column = Numbers | Texts
 
 
 def empty_column(kind: AttributeType) -> Column:

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
@@ -76,7 +76,7 @@ class FromNow(NamedTuple):
     microseconds: float
 
 
-Literal: TypeAlias = str | float | bool | FromNow | None
+type Literal = str | float | bool | FromNow | None
 
 
 # Conditions are told apart by identity, as `== 1` is not `== true`. One text gives one object.
@@ -88,7 +88,7 @@ class Test:
     values: tuple[Literal, ...]
 
     @property
-    def tests(self) -> tuple["Test", ...]:
+    def tests(self) -> tuple[Test, ...]:
         return (self,)
 
     @property
@@ -99,7 +99,7 @@ class Test:
 @dataclass(frozen=True, eq=False)
 class Joined:
     word: str  # and, or, not
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
     depth: int
 
     @cached_property
@@ -107,7 +107,7 @@ class Joined:
         return tuple(test for part in self.parts for test in part.tests)
 
 
-Condition: TypeAlias = Test | Joined
+type Condition = Test | Joined
 
 
 class Boost(NamedTuple):

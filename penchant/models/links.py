@@ -34,7 +34,7 @@ class Links(NamedTuple):
     ) -> Self:
         """Of each source's links, the `most` with the highest ranks."""
         by_merit = np.argsort(-ranks, kind="stable")
-        starts, order = group_by(sources[by_merit], sources.max(initial=0) + 1)
+        starts, order = group_by(sources[by_merit], int(sources.max(initial=0)) + 1)
         order = by_merit[order]
         kept = order[np.arange(len(order)) - starts[sources[order]] < most]
         starts = np.cumulative_sum(np.minimum(np.diff(starts), most), include_initial=True)

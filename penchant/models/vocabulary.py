@@ -59,5 +59,5 @@ class Encoded:
     def table(self, least_rows: int = 0) -> sparse.csr_array:
         """A row for each id, and an empty one after the last."""
         starts, ids, values = features_of(self.attributes)
-        shape = max(self.described.ids.max(initial=0) + 2, least_rows), len(starts) - 1
+        shape = max(int(self.described.ids.max(initial=0)) + 2, least_rows), len(starts) - 1
         return sparse.csc_array((values, ids, starts.astype(np.int32)), shape).tocsr()

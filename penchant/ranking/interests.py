@@ -53,11 +53,11 @@ class Meaning:
             np.copyto(strengths, weights[log.kinds] * (log.values > 0), where=log.kinds != RATING)
         return strengths
 
-    def interests_in(self, log: Log) -> "Interests":
+    def interests_in(self, log: Log) -> Interests:
         """Each user's rows must lie together."""
         return self.interests(Activity(runs(log.users)[1], log, {}))
 
-    def interests(self, activity: Activity) -> "Interests":
+    def interests(self, activity: Activity) -> Interests:
         log, names = activity.log, activity.log.kind_names
         purchase = names.index("purchase") if "purchase" in names else -1
         rows = log.items, log.kinds, log.values, log.times, log.arrivals, self.of_rows(log)

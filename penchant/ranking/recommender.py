@@ -174,7 +174,7 @@ class Recommender:
     def likeness(self, settings: Settings) -> Likeness:
         return Likeness.of(self.facts, self.signals, settings.signals_off)
 
-    def consult(self, taste: Taste, scene: Scene) -> "Consulted":
+    def consult(self, taste: Taste, scene: Scene) -> Consulted:
         ask, notes = Ask(scene.trends, scene.context, taste.pause(scene.at)), {}
         asked = self.asked(scene.settings)
         for name, own in taste.by_signal.items():

@@ -125,7 +125,7 @@ class Signal(ABC):
 
     @staticmethod
     @cache
-    def named(name: str) -> type["Signal"]:
+    def named(name: str) -> type[Signal]:
         module = importlib.import_module(f"penchant.ranking.signals.{name}")
         classes = (each for _, each in inspect.getmembers(module, inspect.isclass))
         return next(

@@ -104,8 +104,8 @@ def _search(
     scaled, hopes = np.empty(WIDTH, np.int16), np.empty(len(centres), np.float32)
     for f in range(WIDTH):
         scaled[f] = round(query[f] * steps[f] / unit)
-    for group in range(len(centres)):
-        hopes[group] = dot(centres[group], query) + np.sqrt(squares) * reaches[group]
+    for each in range(len(centres)):
+        hopes[each] = dot(centres[each], query) + np.sqrt(squares) * reaches[each]
 
     room = KEPT_AHEAD * count + _largest(starts)
     scores, held = np.empty(room, np.float32), np.empty(room, np.int32)

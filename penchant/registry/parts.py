@@ -1,15 +1,13 @@
 """Nested records as named arrays, and back. Whatever is not an array is kept as JSON."""
 
 from dataclasses import is_dataclass
-from typing import Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from penchant.arrays import NamedArrays
-
-Record = TypeVar("Record")
 
 
 def take_apart(name: str, record: object) -> NamedArrays:
@@ -22,14 +20,14 @@ def take_apart(name: str, record: object) -> NamedArrays:
             arrays[path] = _as_json(list[str], list(value))
             for member, own in value.items():
                 arrays |= take_apart(f"{path}.{member}", own)
-        elif get_origin(kind) is np.ndarray:
+        elif _is_array(kind):
             arrays[path] = value
         else:
             arrays[path] = _as_json(kind, value)
     return arrays
 
 
-def put_together(name: str, record: type[Record], arrays: NamedArrays) -> Record:
+def put_together[Record](name: str, record: type[Record], arrays: NamedArrays) -> Record:
     values = {}
     for field, kind in _fields(record).items():
         path = f"{name}.{field}"
@@ -40,7 +38,7 @@ def put_together(name: str, record: type[Record], arrays: NamedArrays) -> Record
                 member: put_together(f"{path}.{member}", get_args(kind)[1].named(member), arrays)
                 for member in _from_json(list[str], arrays[path])
             }
-        elif get_origin(kind) is np.ndarray:
+        elif _is_array(kind):
             values[field] = arrays[path]
         else:
             values[field] = _from_json(kind, arrays[path])
@@ -58,6 +56,12 @@ def _as_json(kind: Any, value: object) -> NDArray[np.uint8]:
 
 def _from_json(kind: Any, content: NDArray[np.uint8]) -> Any:
     return TypeAdapter(kind).validate_json(content.tobytes())
+
+
+def _is_array(kind: Any) -> bool:
+    while hasattr(kind, "__value__"):  # an alias
+        kind = kind.__value__
+    return get_origin(kind) is np.ndarray
 
 
 def _is_family(kind: Any) -> bool:

@@ -196,7 +196,7 @@ def _tune_server(connection: Any, _record: object) -> None:
 def _parse(text: str) -> URL:
     try:
         url = sqlalchemy.make_url(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = URL.create("unreadable")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")

@@ -102,7 +102,7 @@ class _Memory:
 def _read_ratings(payload: bytes, names: list[list[str]]) -> tuple[NewRatings, Longs]:
     """And their places in the file."""
     rows = np.frombuffer(payload, _RATING_ROW)
-    users, items = map(IdColumn, names, (rows["user"].copy(), rows["item"].copy()))
+    users, items = map(IdColumn, names, (rows["user"].copy(), rows["item"].copy()), strict=True)
     return NewRatings(users, items, rows["rating"], rows["time"]), rows["place"].astype(np.int64)
 
 
@@ -125,7 +125,7 @@ def _read_events(payload: bytes, names: list[list[str]]) -> tuple[NewEvents, Lon
     line, _, packed = payload.partition(b"\n")
     (type_names, texts), rows = orjson.loads(line), np.frombuffer(packed, _EVENT_ROW)
     *codes, keys, values, moments, places = (rows[f"f{place}"].copy() for place in range(7))
-    users, items, types = map(IdColumn, [*names, type_names], codes)
+    users, items, types = map(IdColumn, [*names, type_names], codes, strict=True)
     return NewEvents(users, items, types, keys, values, moments, texts), places
 
 

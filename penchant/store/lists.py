@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, func, literal, select, union_all, update
+from sqlalchemy import Connection, delete, func, literal, select, union_all, update
 
 from penchant import showings
 from penchant.showings import Response, Showing, id_as_text

@@ -76,7 +76,7 @@ def assemble(
         factorization = Factorization.of(recipe.loss, users, recipe.user_penalty, items)
     # Items' vectors already hold what their features add.
     items = replace(items, rows=factorization.item_vectors, weights={})
-    of_users, of_items = map(attributes.effects, problem.chosen(plan), (users, items))
+    of_users, of_items = map(attributes.effects, problem.chosen(plan), (users, items), strict=True)
     vectors = attributes.topped_up(items, problem.chosen(plan)[1], of_items)
     factorization = replace(factorization, item_vectors=vectors)
     calibration = Calibration.plain(recipe.threshold_count)

@@ -136,7 +136,7 @@ class _Trials:
 def correlation(features: Features, gradients: Floats) -> float:
     """The root of the share of the rows' gradients that these features explain, beyond chance."""
     starts, rows, values = features
-    matrix = csr_array((values, rows, starts), shape=(features.feature_count, len(gradients)))
+    matrix: Any = csr_array((values, rows, starts), shape=(features.feature_count, len(gradients)))
     sizes, squares = np.square(gradients).sum(axis=1), matrix.power(2)
     explained = np.square(matrix @ gradients).sum(axis=1) - squares @ sizes
     share = np.sum(explained / squares.sum(axis=1).clip(1e-9)) / max(sizes.sum(), 1e-9)

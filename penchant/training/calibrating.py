@@ -85,5 +85,4 @@ def _isotonic(logits: Floats, above: Floats) -> Doubles:
 
 def _sigmoid(logits: Floats) -> Floats:
     """Several times faster than `expit`."""
-    chances: Floats = 0.5 + 0.5 * np.tanh(0.5 * logits)
-    return chances
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits), np.float32)

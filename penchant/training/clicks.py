@@ -59,7 +59,9 @@ class _Lists(NamedTuple):
         return cls(causes, leads, is_offered, np.array([each.clicked for each in clicks]))
 
     def at(self, chosen: Flags) -> Self:
-        return type(self)(self.causes[chosen], self.leads[chosen], self.is_offered[chosen], self.clicked[chosen])
+        return type(self)(
+            self.causes[chosen], self.leads[chosen], self.is_offered[chosen], self.clicked[chosen]
+        )
 
     def log_chances(self, effects: Doubles) -> Doubles:
         scores = np.where(self.is_offered, self.causes @ effects.astype(np.float32), -np.inf)

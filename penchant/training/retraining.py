@@ -25,7 +25,7 @@ class Previous(NamedTuple):
     """What a retrain may start from."""
 
     ratings: fitting.Trained | None = None
-    lists: "lists.Previous | None" = None
+    lists: lists.Previous | None = None
 
 
 COLD = Previous()

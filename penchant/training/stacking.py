@@ -71,7 +71,7 @@ def loss(examples: Examples, weights: Floats) -> tuple[float, Doubles]:
     expected = np.empty((len(totals), len(examples.features)), np.float32)
     on_all_cores(_weigh, starts, examples.features, odds, expected)
     surplus = expected / totals[:, None] - examples.features[:, examples.chosen].T
-    return -pulls.sum() / FOCUS, (examples.situations.T * pulls) @ surplus
+    return -float(pulls.sum()) / FOCUS, (examples.situations.T * pulls) @ surplus
 
 
 def learn(examples: Examples, features: Sequence[Feature], start: Floats, is_off: Flags) -> Floats:

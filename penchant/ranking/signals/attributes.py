@@ -171,7 +171,7 @@ def _weightiest(table: Any, weights: Floats, ids: Ints, width: int) -> Tokens:
     tokens[cells], values[cells] = kept, kept_values
     # Many tokens overlap in what they say, so a long row is shortened, but only half way.
     lengths = np.linalg.norm(values, axis=1, keepdims=True)
-    return Tokens(ids, tokens, values / np.sqrt(np.maximum(lengths, 1)))
+    return Tokens(ids, tokens, np.divide(values, np.sqrt(np.maximum(lengths, 1)), dtype=np.float32))
 
 
 @kernel
