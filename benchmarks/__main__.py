@@ -3,7 +3,19 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import controls, endurance, growth, ingest, lists, operating, ratings, serving
+from benchmarks import (
+    controls,
+    endurance,
+    growth,
+    ingest,
+    list_log,
+    lists,
+    operating,
+    ratings,
+    serving,
+    simulated,
+    watching,
+)
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -29,6 +41,13 @@ BENCHMARKS = {
     "onboarding": controls.onboarding,
     "controls": controls.over_http,
     "bulk": controls.bulk,
+    "clicks": simulated.click_learning,
+    "exploration": simulated.exploration,
+    "off-policy": simulated.off_policy,
+    "experiments": simulated.experiments,
+    "drift": watching.drifting,
+    "suspects": watching.suspects,
+    "list-log": list_log.cost,
     "chores": operating.chores,
     "endurance": endurance.endurance,
     "serving": serving.against_baseline,

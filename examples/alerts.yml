@@ -51,3 +51,11 @@ groups:
         for: 2h
         labels: {severity: ticket}
         annotations: {summary: The data has changed since a model that is over a day old}
+      - alert: PenchantDrift
+        expr: max(penchant_drift) == 1
+        labels: {severity: ticket}
+        annotations: {summary: Ratings no longer look like those that the model learned}
+      - alert: PenchantSuspects
+        expr: max(penchant_suspects) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $value }} accounts rated in concert, and await a ruling"}

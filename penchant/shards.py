@@ -92,7 +92,7 @@ class Host:
             held = self._kept[key] = Held(list(map(store, held)))
         return held
 
-    def _on_disk(self, shard: Shard) -> Callable[[], Shard]:
+    def _on_disk[Shard](self, shard: Shard) -> Callable[[], Shard]:
         """The file has no name, so nothing is left of it however the process ends."""
         buffers: list[pickle.PickleBuffer] = []
         outline, spans = pickle.dumps(shard, 5, buffer_callback=buffers.append), []

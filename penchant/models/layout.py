@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penchant.arrays import Floats, Longs
+from penchant.arrays import Doubles, Floats, Longs
 
 FIXED = 2.0**40  # A penalty so large that its column never moves.
 COUNT_OFFSET = 50
@@ -46,10 +46,10 @@ class Penalty(NamedTuple):
     flat: Floats
     growing: Floats
 
-    def at(self, counts: Longs) -> Floats:
+    def at(self, counts: Longs | Doubles) -> Floats:
         penalties: Floats = self.flat + row_weights(counts)[:, None] * self.growing
         return penalties
 
 
-def row_weights(counts: Longs) -> Floats:
+def row_weights(counts: Longs | Doubles) -> Floats:
     return np.sqrt(counts + COUNT_OFFSET, dtype=np.float32)

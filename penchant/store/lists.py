@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, literal, select, union_all, update
+from sqlalchemy import Connection, Integer, delete, func, literal, select, union_all, update
 
 from penchant import showings
 from penchant.showings import Response, Showing, id_as_text
@@ -19,7 +19,7 @@ from penchant.times import DAY
 STUDIES_KEPT = 100_000
 _LISTS_AT_ONCE = 2_000
 _DAY = (lists.c.id // showings.first_id_at(DAY)).label("day")
-_LENGTH = (func.length(lists.c["items"]) // 4).label("length")
+_LENGTH = (func.length(lists.c["items"], type_=Integer) // 4).label("length")
 
 
 class Answered(NamedTuple):
@@ -104,7 +104,7 @@ def count_by_visitor(connection: Connection, experiment: int, ids: range) -> Ite
 def answered(connection: Connection, ids: range) -> Iterator[Answered]:
     """Every list among these ids that any feedback names."""
     first, last = id_as_text(ids.start), id_as_text(ids.stop - 1)
-    query = _responses(lambda named: named.between(first, last)).order_by("recommendation")
+    query = _responses(lambda named: (named >= first) & (named <= last)).order_by("recommendation")
     found = connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE))
     by_list = (
         (showings.id_in(text) or 0, [Response._make(row[1:]) for row in own])

@@ -138,7 +138,7 @@ def test_every_example_body_is_accepted(api):
         if path != "/imports"
         for example in operation["requestBody"]["content"]["application/json"]["schema"]["examples"]
     ]
-    assert len(examples) == 14
+    assert len(examples) == 16
     for method, path, example in sorted(examples, key=lambda each: each[0] != "post"):
         api.ok(method, path, example)
 

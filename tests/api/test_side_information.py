@@ -111,7 +111,7 @@ def test_a_retrain_starts_warm_unless_what_it_was_tuned_for_has_changed(api, dat
         assert warm_start() is None
     # Changes add up from the last tuning, not from the last retrain.
     for user, is_warm in (("a", True), ("b", False)):
-        api.rate(*((f"{user}{n}", "horror-0", 5) for n in range(100)))
+        api.rate(*((f"{user}{n}", "horror-0", 4 + n % 2) for n in range(100)))
         assert (warm_start() is not None) == is_warm
 
 

@@ -98,3 +98,14 @@ def two_camps(users_each=20, items_each=12):
 
 def as_csv(triples):
     return "user,item,rating\n" + "".join(f"{u},{i},{rating}\n" for u, i, rating in triples)
+
+
+def feedback(answer, place, kind="click", **more):
+    """On the item at that place of a list, as an app would send it. A number is a rating."""
+    row = {"user": answer["user"], "item": answer["items"][place]["item"]}
+    said = {"type": kind} if isinstance(kind, str) else {"rating": kind}
+    return row | said | {"recommendation": answer["id"]} | more
+
+
+def items_of(answer):
+    return [each["item"] for each in answer["items"]]

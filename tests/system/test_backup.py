@@ -65,6 +65,16 @@ def filled(api, database):
         api.rate(("u", number, 3))
         api.train()
     api.ok("POST", "/models/1/activate")
+    api.ok(
+        "POST",
+        "/experiments",
+        {"name": "e", "variants": [{"name": "a"}, {"name": "b", "model": 2}]},
+    )
+    api.ok("POST", "/suspects", {"user": ODD, "ruling": "excluded"})
+    served = api.ok("GET", "/recommend/horror-fan-1", exploration=0.5, k=3)
+    api.ok("GET", f"/lists/{served['id']}")
+    api.ok("POST", "/experiments/e/stop")
+    api.ok("PATCH", "/settings", {"list_log_days": 0})  # so that comparing lists adds none
     return api
 
 

@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.deployment import ADMIN_KEY
+from penchant import times
+from tests.support.deployment import ADMIN_KEY, retrain
+from tests.support.in_process import feedback
 from tests.support.shops import GENRE_ATTRIBUTES, SERIES, as_rows
 
 MARKUP = "<img src=x onerror=alert(1)>/../?#&"
@@ -157,6 +159,58 @@ def explore(client, page):
     for place in range(3):
         expect(card(page, "Your list").locator("li").nth(place)).to_contain_text("g2")
     assert (client.get("/status").json(), fits_a_phone(page)) == (stored, True)
+
+
+def test_engagement_experiments_and_suspects(client, page):
+    now = times.to_iso(times.now())
+    client.post(
+        "/ratings",
+        json=[*as_rows(SERIES), *({"user": n, "item": MARKUP, "rating": 1} for n in range(1, 99))],
+    )
+    bots = [
+        {"user": f"{MARKUP} {n}", "item": MARKUP, "rating": 5, "timestamp": now} for n in range(30)
+    ]
+    client.post("/ratings", json=bots)
+    client.put("/scenarios/home", json={})
+    retrain(client)
+    sign_in(page)
+    expect(page.locator(".notice.warning")).to_contain_text("30 accounts rated in concert")
+    go(page, "Suspects")
+    expect(card(page, f"30 accounts pushed {MARKUP}")).to_contain_text("30 left out")
+    page.get_by_text("Accounts", exact=True).click()
+    press(page, "Trust")
+    expect(page.get_by_text("29 left out")).to_be_visible()
+    press(page, "Exclude all")
+    expect(page.get_by_text("30 left out")).to_be_visible()
+    assert (
+        {each["ruling"] for each in client.get("/suspects").json()["suspects"]},
+        fits_a_phone(page),
+    ) == ({"excluded"}, True)
+
+    go(page, "Engagement")
+    expect(page.get_by_text("No app was served")).to_be_visible()
+    go(page, "Experiments")
+    page.get_by_label("Name").fill("first")
+    press(page, "Start")
+    expect(card(page, "first")).to_contain_text("Too early to say")
+    answers = client.post(
+        "/recommend", json=[{"user": n, "scenario": "home"} for n in range(1, 201)]
+    ).json()
+    clicks = [feedback(each, 1) for each in answers if each["variant"] == "usual"]
+    client.post("/events", json=clicks)
+    press(page, "Stop")
+    expect(card(page, "first")).to_contain_text("usual wins")
+    assert fits_a_phone(page)
+    press(page, "Delete")
+    expect(card(page, "first")).to_have_count(0)
+    client.get("/trending")
+    go(page, "Engagement")
+    expect(page.locator(".tile").first).to_contain_text("201")
+    page.get_by_label("Scenario").first.select_option("home")
+    expect(page.locator(".tile").first).to_contain_text("2,000 items")
+    expect(page.locator(".tile", has_text="Click rate")).to_contain_text(f"{len(clicks)} clicks")
+    expect(card(page, "by position").locator(".columns > div")).to_have_count(10)
+    assert fits_a_phone(page)
 
 
 def test_keys_settings_and_signing_in(client, page):

@@ -15,13 +15,13 @@ const frame = (description, ticks, plot, labels) =>
     h(".ticks", ticks.map((tick) => h("span", tick))), plot, h(".axis", labels.map((label) => h("span", label))));
 
 // Each column is `{label, values}`, and its values are stacked, one for each of `series`.
-export function columns(description, series, data, { labelEach = false } = {}) {
-  const top = roundedUp(Math.max(2, ...data.map(({ values }) => values.reduce((a, b) => a + b))));
+export function columns(description, series, data, { labelEach = false, format } = {}) {
+  const top = roundedUp(Math.max(format ? 0.002 : 2, ...data.map(({ values }) => values.reduce((a, b) => a + b))));
   const plot = h(".plot.columns", data.map(({ label, values }) =>
-    h("", { title: `${label}: ${values.map((value, at) => `${count(value)} ${series[at]}`).join(", ")}` },
+    h("", { title: `${label}: ${values.map((value, at) => `${(format ?? count)(value)} ${series[at]}`).join(", ")}` },
       values.map((value, at) => h(`i.series-${at}`, { style: { height: share(value, top) } })))));
   const labelled = labelEach ? data : [...new Set([data[0], data[data.length >> 1], data.at(-1)])];
-  const chart = frame(description, [top, top / 2, 0].map(compact), plot, labelled.map(({ label }) => label));
+  const chart = frame(description, [top, top / 2, 0].map(format ?? compact), plot, labelled.map(({ label }) => label));
   chart.classList.toggle("each", labelEach || data.length < 3);
   const legend = h(".legend", series.map((name, at) => h("span", h(`i.series-${at}`), name)));
   return [chart, series.length > 1 && legend];

@@ -24,6 +24,8 @@ export const link = (page, parameters) =>
 
 export const card = (title, ...children) => h("section.card", h("h2", title), children);
 
+export const tile = (label, value, note) => h(".card.tile", h("span", label), h("strong", value), note && h("small", note));
+
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
 export const quiet = (...children) => h("p.quiet", children);

@@ -4,6 +4,7 @@ const digits = (maximumSignificantDigits) =>
 export const count = new Intl.NumberFormat("en").format;
 export const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 export const percent = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 }).format;
+export const rate = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 }).format;
 export const rough = digits(2);
 export const plain = digits(4);
 export const fixed = (value, places = 4) => value?.toFixed(places) ?? "–";

@@ -1,16 +1,22 @@
 import { isSignedIn, signIn, signOut } from "./api.js";
 import { button, field, fill, form, h, link, quiet } from "./dom.js";
+import engagement from "./pages/engagement.js";
+import experiments from "./pages/experiments.js";
 import explore from "./pages/explore.js";
 import importing from "./pages/import.js";
 import keys from "./pages/keys.js";
 import models from "./pages/models.js";
 import overview from "./pages/overview.js";
 import settings from "./pages/settings.js";
+import suspects from "./pages/suspects.js";
 
 const PAGES = new Map([
   ["overview", ["Overview", overview]],
+  ["engagement", ["Engagement", engagement]],
+  ["experiments", ["Experiments", experiments]],
   ["models", ["Models", models]],
   ["explore", ["Explore", explore]],
+  ["suspects", ["Suspects", suspects]],
   ["import", ["Import", importing]],
   ["keys", ["Keys", keys]],
   ["settings", ["Settings", settings]],

@@ -36,6 +36,7 @@ function blend({ metrics }) {
   return [
     weighed.length > 0 && bars(weighed.toSorted((a, b) => b.value - a.value), (value) => fixed(value, 2)),
     quiet(weighed.length ? "How far each signal spreads a list's scores." : "There is too little data to learn weights, so these are the usual ones."),
+    Object.keys(metrics.traffic.gains).length > 0 && quiet(`${count(metrics.traffic.clicks)} clicks on lists have since moved these weights.`),
     rows.length > 0 && h("details", h("summary", "Weights by situation"), table(
       ["Signal", "Feature", ...Object.keys(rows[0][2])],
       rows.map(([name, feature, weights]) => [name, feature, ...Object.values(weights).map((each) => fixed(each, 2))]))),

@@ -1,6 +1,6 @@
 import { get, poll } from "../api.js";
 import { columns } from "../charts.js";
-import { card, h, link, quiet, region } from "../dom.js";
+import { card, h, link, quiet, region, tile } from "../dom.js";
 import { count, percent, plain, rough, span } from "../format.js";
 
 const POLL_SECONDS = 2;
@@ -11,8 +11,6 @@ const PERIODS = {
   month: { month: "short", year: "numeric" },
   year: { year: "numeric" },
 };
-
-const tile = (label, value, note) => h(".card.tile", h("span", label), h("strong", value), note && h("small", note));
 
 const counts = (sums) =>
   [["Users", sums.users], ["Items", sums.items], ["Ratings", sums.ratings], ["Events", sums.events]]

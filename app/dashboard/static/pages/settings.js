@@ -5,7 +5,8 @@ import { card, form, h, select, toast } from "../dom.js";
 
 const GROUPS = [
   ["Data", /^(scale|catalogue_only|event_)/],
-  ["Lists", /^(filter|repeat_|signals_|pinned_|list_)/],
+  ["Lists", /^(filter|repeat_|signals_|pinned_|list_effort)/],
+  ["Traffic", /^(list_log|conversion_|learn_|exploration|rotation)/],
   ["Browsers", /^(public_|token_)/],
   ["Training", /^/],
 ];
@@ -43,6 +44,7 @@ export default async function settings(page) {
     const body = Object.fromEntries(changed);
     const days = body.event_retention_days;
     if (days && !confirm(`Delete all events that are over ${days} days old, from now on?`)) return;
+    if (body.list_log_days < stored.list_log_days && !confirm(`Delete served lists that are over ${body.list_log_days} days old, and end any experiment that is?`)) return;
     await call("PATCH", "settings", { body });
     stored = { ...stored, ...body };
     toast(changed.length ? `Saved ${Object.keys(body).join(", ")}.` : "Nothing has changed.");
