@@ -13,7 +13,7 @@ from penchant.evaluation import drift, surprises
 from penchant.feedback import Ratings
 from penchant.models.grouping import runs
 from penchant.shards import Shards
-from penchant.suspects import Kind
+from penchant.suspects import Kind, Standing
 from penchant.times import SECOND, UNTIMED
 from penchant.training.screening import screen
 from tests.support import attacks, public_data
@@ -89,7 +89,7 @@ def _in_order(every, cut, random):
 
 def _screened(ratings):
     found, left_out = screen(
-        Shards.of(ratings.at(np.argsort(ratings.users, kind="stable"))), (), (), ()
+        Shards.of(ratings.at(np.argsort(ratings.users, kind="stable"))), Standing([], [], [])
     )
     return set(left_out), sum(each.kind == Kind.BURST for each in found)
 

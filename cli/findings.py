@@ -7,6 +7,7 @@ from penchant.evaluation.scoring import PREDICTOR_NAMES
 from penchant.store.versions import Version
 
 SIGNAL_NAMES = {"attributes": "attributes for those who have ratings"}
+_WHOSE = {"users": "known users", "strangers": "strangers"}
 MOST_NAMED = 8
 PROMISING = 0.05  # the correlation from which an attribute that was not tried is worth a mention
 
@@ -33,8 +34,8 @@ def of_retrain(version: Version | None) -> str:
 def _of_traffic(metrics: dict[str, Any]) -> list[str]:
     lines, traffic = [], metrics["traffic"]
     if clicks := traffic["clicks"]:
-        moved = " and ".join(traffic["gains"])
-        outcome = f"moved the blend for {moved}" if moved else "left the blend as it was"
+        whose = " and ".join(_WHOSE[each] for each in traffic["gains"])
+        outcome = f"improved the blend for {whose}" if whose else "showed no clearly better blend"
         lines.append(f"{clicks:,} clicks on lists {outcome}.")
     if count := metrics["left_out"]:
         lines.append(f"{count:,} users were left out; `GET /suspects` says who and why.")

@@ -7,8 +7,9 @@ from typing import Any
 
 from app.fields import check_id
 from app.listing import subjects
-from app.listing.answers import Wish, answer
+from app.listing.answers import answer
 from app.listing.controls import ForAnItem
+from app.listing.order import Wish
 from app.live.access import Caller
 from app.live.service import Service
 from cli import assignments, output

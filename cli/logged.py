@@ -8,7 +8,6 @@ from penchant.engagement import policies
 from penchant.engagement.outcomes import Judge
 from penchant.engagement.studies import each_studied
 from penchant.errors import InvalidInput, NotFound
-from penchant.experiments import TRIED_SETTINGS
 from penchant.ranking.recommender import Recommender
 from penchant.registry.parts import put_together
 from penchant.settings import Settings
@@ -24,8 +23,8 @@ _NAMES = {
 
 
 def evaluate(wanted: Settings, *, as_json: bool) -> None:
-    if others := wanted.model_fields_set.difference(TRIED_SETTINGS):
-        known = ", ".join(TRIED_SETTINGS)
+    if others := wanted.model_fields_set.difference(policies.SETTINGS):
+        known = ", ".join(policies.SETTINGS)
         raise InvalidInput(f"--set {min(others)}: the logs can only tell about {known}.")
     with opened_with_registry() as (database, registry):
         with database.reading() as connection:
@@ -37,7 +36,8 @@ def evaluate(wanted: Settings, *, as_json: bool) -> None:
         blends = {"popular": Settings(pinned_weights={"popularity": 1}), "blend": current}
         if wanted.model_fields_set:
             blends["changed"] = current.changed(wanted)
-        found = policies.estimate(recommender, blends, each_studied(database, judge, left_out))
+        studied = each_studied(database, judge, left_out)
+        found = policies.estimate(recommender, blends, studied, needs=wanted.pinned_weights)
     output.result(as_json, {"split": "logs", "model": active.version} | found, _in_words(found))
 
 

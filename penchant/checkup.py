@@ -150,8 +150,15 @@ def _of_ratings(vitals: Vitals) -> Iterator[Finding]:
     if vitals.has_drifted and (watch := vitals.watch):
         ago = _in_words(vitals.now - (watch.alarmed_at or 0))
         text = f"Ratings stopped looking like those that the model had learned, {ago} ago."
-        advice = "See whether an app has changed its scale, or mixed up its ids. "
-        advice += _RETRAIN if watch.is_alarmed else "The model has been retrained since."
+        advice = (
+            "If an app has changed its scale or mixed up its ids, roll back under Models and "
+            "delete those ratings. Otherwise "
+            + (
+                "the next retrain adapts to them."
+                if watch.is_alarmed
+                else "all is well, as the model has been retrained."
+            )
+        )
         yield Finding("drift", "warning", text, advice)
     if vitals.suspects:
         text = f"{vitals.suspects:,} accounts rated in concert, and are left out of the model."

@@ -225,7 +225,10 @@ class Settings(TrainingSettings):
                 raise InvalidInput(
                     f"event_weights: there may be {limits.EVENT_TYPES} types at most."
                 )
-        return type(self)(**self.model_dump(exclude_unset=True) | given)
+        changed = type(self)(**self.model_dump(exclude_unset=True) | given)
+        for name in set(given.get("conversion_types", ())).difference(changed.event_weights):
+            raise InvalidInput(f"conversion_types: {quoted(name)} {changed.unknown_event_type}.")
+        return changed
 
     def without(self, signal: str) -> Self:
         return self.model_copy(update={"signals_off": [*self.signals_off, signal]})

@@ -12,6 +12,7 @@ from penchant import times
 from penchant.arrays import Floats, Ints
 
 _CHANCE_BITS = 10  # They keep the ids of different processes apart.
+CLOCK_SKEW = 10 * times.MINUTE  # between the hosts that make them
 STUDIED_DEPTH = 20  # Features are logged for so many of a list's items.
 
 
@@ -51,8 +52,14 @@ class Showing(NamedTuple):
     skipped: int  # the items of earlier pages
     items: bytes
     choices: str | None = None  # as JSON
+    former_visitor: int | None = None  # who got it, if they have been merged into another since
     signals: str | None = None  # those whose features the study holds, in order
     study: bytes | None = None
+
+    @property
+    def unit(self) -> int | None:
+        """Whom an experiment drew the variant for."""
+        return self.former_visitor or self.visitor
 
     @property
     def shown(self) -> Ints:

@@ -21,12 +21,24 @@ class Suspicion(NamedTuple):
     evidence: dict[str, Any]
 
 
+class Standing(NamedTuple):
+    """By internal id."""
+
+    trusted: list[int]
+    excluded: list[int]
+    in_concert: list[int]  # as the last retrain found, and not ruled on
+
+    @property
+    def left_out(self) -> set[int]:
+        return {*self.excluded, *self.in_concert}
+
+
 def in_words(kind: str, evidence: dict[str, Any]) -> str:
     if kind == Kind.BURST:
         return f"Gave {evidence['ratings']:,} ratings in one minute, as an import would."
     accounts = "new accounts" if evidence["accounts"] == "new" else "accounts that rate at random"
     return (
-        f"One of {evidence['group']:,} {accounts} that gave this item the "
-        f"{'top' if evidence['pushes'] else 'lowest'} rating, as {evidence['others_who_agree']:,} "
-        f"of its {evidence['other_raters']:,} other raters did."
+        f"A group of {evidence['group']:,} {accounts} gave the item the "
+        f"{'top' if evidence['pushes'] else 'lowest'} rating. Of its {evidence['other_raters']:,} "
+        f"other raters, {evidence['others_who_agree']:,} did."
     )

@@ -43,7 +43,7 @@ def opened(
         )
         url = database.url.render_as_string(hide_password=False)
         logs = users.keep(_read, url, dataset.read_log, snapshot.last_arrival)
-        screened = screen(logs.view(attrgetter("ratings")), *snapshot.standing)
+        screened = screen(logs.view(attrgetter("ratings")), snapshot.standing)
         if left_out := screened.left_out:
             logs, users = logs.keep(_rows_without, left_out), users.view(_without, left_out)
         baskets = users.view(_read, url, dataset.read_baskets)

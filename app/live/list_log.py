@@ -14,7 +14,8 @@ from penchant.store.database import Database
 FLUSH_SECONDS = 0.25
 MOST_BYTES, _BYTES_PER_LIST = 32 * 2**20, 400
 ROWS_PER_TURN = 2_000  # of the write lock
-# A study costs a list a fifth more time, so a busy process makes them of a sample.
+# A study costs a list a fifth more time, and those that are kept should span hours.
+# So a busy process makes them of a sample.
 STUDIES_PER_FLUSH, STUDIES_PER_SECOND, STUDIES_SAVED_UP = 100, 10, 20_000
 
 
@@ -31,9 +32,10 @@ class ListLog:
         self._studies, self._allowance = 0, float(STUDIES_SAVED_UP)
         self._flushed_at = time.monotonic()
 
-    @property
-    def wants_study(self) -> bool:
-        return self._studies < min(STUDIES_PER_FLUSH, self._allowance)
+    def wants_study(self, *, has_explored: bool) -> bool:
+        return self._studies < self._allowance and (
+            has_explored or self._studies < STUDIES_PER_FLUSH
+        )
 
     def add(self, user: str | None, showing: Showing) -> None:
         """If the database falls behind, lists are still served, and the log goes without."""

@@ -32,7 +32,8 @@ _EXAMPLE = {
 
 def _check_tried(settings: Settings) -> Settings:
     if others := settings.model_fields_set.difference(TRIED_SETTINGS):
-        raise ValueError(f"a variant may set {', '.join(TRIED_SETTINGS)}, but not {min(others)}")
+        known = ", ".join(TRIED_SETTINGS)
+        raise ValueError(f"may have {known}, but not {min(others)}; the rest are `controls`")
     return settings
 
 
@@ -110,7 +111,7 @@ class Interval(BaseModel):
 
 class Measured(BaseModel):
     count: int
-    per_list: float
+    per_list: float = Field(description="The busiest hundredth of users are scaled down.")
     difference: Interval | None = Field(
         description="Of `per_list` from the control's, at 95%. It holds however often you look."
     )

@@ -11,9 +11,10 @@ from app import fields
 from app.fields import Id
 from app.guard import Call, needs, new_router
 from app.listing import subjects
-from app.listing.answers import Wish, answer
+from app.listing.answers import answer
 from app.listing.audience import audience
 from app.listing.controls import ForAnItem, ForAnyone, InQuery, ListRequest
+from app.listing.order import Wish
 from penchant import limits, times
 from penchant.errors import InvalidInput, about, row_place
 from penchant.ranking.recommender import USUAL_LENGTH, Scene

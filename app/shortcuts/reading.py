@@ -9,8 +9,9 @@ from urllib.parse import parse_qs
 import orjson
 
 from app import guard, metrics
-from app.listing.answers import Wish, answer
+from app.listing.answers import answer
 from app.listing.controls import InQuery
+from app.listing.order import Wish
 from app.listing.subjects import PERSONAL
 from app.live.access import Caller
 from app.live.service import Service

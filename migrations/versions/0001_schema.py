@@ -159,11 +159,12 @@ def upgrade() -> None:
         sa.Column("skipped", sa.Integer(), nullable=False),
         sa.Column("items", sa.LargeBinary(), nullable=False),
         sa.Column("choices", sa.Text(), nullable=True),
+        sa.Column("former_visitor", sa.BigInteger(), nullable=True),
         sa.Column("signals", sa.Text(), nullable=True),
         sa.Column("study", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_lists_visitor", "lists", ["visitor"])
+    op.create_index("ix_lists_visitor", "lists", ["visitor", "id"])
     op.create_table(
         "model_versions",
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),

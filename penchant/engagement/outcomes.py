@@ -39,18 +39,24 @@ class Judge(NamedTuple):
         return cls.of(settings.read(connection), active.metrics["levels"] if active else ())
 
     def outcomes(self, showing: Showing, responses: Iterable[Response]) -> Outcomes:
-        """Any rating is a click, since it shows that the item was looked at."""
-        shown, meaning, unmatched = showing.shown.tolist(), self.meaning, 0
+        shown, unmatched = showing.shown.tolist(), 0
         clicked, converted, disliked = set[int](), set[int](), set[int]()
-        for _, item, kind, value in responses:
-            if item not in shown:
+        for response in responses:
+            if response.item not in shown:
                 unmatched += 1
                 continue
-            place, weight = shown.index(item), meaning.event_weights.get(kind, 0) * (value > 0)
-            if kind in self.conversion_types and value > 0 if kind else value >= meaning.liked_from:
-                converted.add(place)
-            if weight > 0 or not kind:
-                clicked.add(place)
-            if weight < 0 if kind else value < meaning.low_below:
-                disliked.add(place)
+            verdicts = self._of_event(response) if response.type else self._of_rating(response)
+            for places, holds in zip((clicked, converted, disliked), verdicts, strict=True):
+                if holds:
+                    places.add(shown.index(response.item))
         return Outcomes(clicked | converted, converted, disliked, unmatched)
+
+    def _of_rating(self, rating: Response) -> tuple[bool, bool, bool]:
+        """Any is a click, since it shows that the item was looked at."""
+        return True, rating.value >= self.meaning.liked_from, rating.value < self.meaning.low_below
+
+    def _of_event(self, event: Response) -> tuple[bool, bool, bool]:
+        if event.value <= 0:
+            return False, False, False
+        weight = self.meaning.event_weights.get(event.type, 0)
+        return weight > 0, event.type in self.conversion_types, weight < 0

@@ -18,14 +18,22 @@ from penchant.evaluation.sequential import ALPHA, Sample
 from penchant.ranking.recommender import Recommender
 from penchant.settings import Settings
 
+SETTINGS = "pinned_weights", "pinned_by", "learn_from_clicks"  # in which policies can differ
 FEWEST_CLICKS = 30
 AS_SERVED, AT_RANDOM = "served", "random"
 
 
 def estimate(
-    recommender: Recommender, blends: dict[str, Settings], studied: Iterable[Studied]
+    recommender: Recommender,
+    blends: dict[str, Settings],
+    studied: Iterable[Studied],
+    needs: Iterable[str],
 ) -> dict[str, Any]:
-    """Each of `blends` takes the best of a slot's pool under those settings."""
+    """Each of `blends` takes the best of a slot's pool under those settings.
+
+    It `needs` these signals to have had something to say.
+    """
+    is_heard = np.zeros(len(recommender.features), np.bool_)
     names, clicks = [AS_SERVED, AT_RANDOM, *blends], 0
     by_person: dict[int, Any] = defaultdict(lambda: np.zeros(1 + len(names)))
     for each in studied:
@@ -33,6 +41,7 @@ def estimate(
             continue
         for (place, pool, chances), found in zip(each.choices, candidates[1:], strict=True):
             by_person[each.person][0] += 1
+            is_heard |= found.features.any(axis=1)
             if place in each.outcomes.clicked:
                 chosen, clicks = pool.index(each.showing.shown[place]), clicks + 1
                 scores = (recommender.blended(found, settings) for settings in blends.values())
@@ -44,6 +53,11 @@ def estimate(
             f"The log has {clicks} clicks on exploring slots of /recommend, and an estimate needs "
             f"{FEWEST_CLICKS}; set `exploration`, and send `recommendation` with feedback."
         )
+    for name in needs:
+        if not is_heard[recommender.columns.get(name, slice(0))].any():
+            raise InvalidInput(
+                f"The signal {name} had no say in the logged lists, so they cannot tell."
+            )
     slots, *weighed = np.array([*by_person.values()]).T
     policies = {name: _rate(Sample(slots, own)) for name, own in zip(names, weighed, strict=True)}
     return {"slots": int(slots.sum()), "clicks": clicks, "users": len(slots), "policies": policies}

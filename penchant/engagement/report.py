@@ -3,18 +3,17 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from penchant import limits, showings, times
+from penchant import times
 from penchant.engagement.outcomes import Judge
+from penchant.showings import CLOCK_SKEW
 from penchant.store import lists
-from penchant.store.database import Database
+from penchant.store.database import Connection, Database
 
 _COUNTS = "lists", "impressions", "clicks", "conversions"
 
 
 class Kind(NamedTuple):
-    day: int
+    day: str
     route: str
     scenario: str | None
     model: int | None
@@ -22,49 +21,52 @@ class Kind(NamedTuple):
 
 def report(database: Database, days: int, only: dict[str, Any]) -> dict[str, Any]:
     """Of today and the days before it, in UTC. `only` has values that lists must have."""
-    today = times.now() // times.DAY
-    first = today - days + 1
-    ids = range(*(showings.first_id_at(day * times.DAY) for day in (first, today + 2)))
-    sums: dict[Kind, Counter[str]] = defaultdict(Counter)
-    by_position, unmatched = np.zeros((3, 2 * limits.LIST_LENGTH), np.int64), 0
-
-    def is_wanted(kind: Kind) -> bool:
-        return all(getattr(kind, name) == value for name, value in only.items())
-
+    now, tally = times.now(), _Tally(only)
+    since = (now // times.DAY - days + 1) * times.DAY
+    for day, connection, ids in lists.each_day(database, since, now + CLOCK_SKEW):
+        tally.add(times.to_iso(day)[:10], connection, ids)
     with database.reading() as connection:
+        tally.unmatched += lists.count_misnamed(connection, since)
+    found = {"total": _rates(sum(tally.by_kind.values(), Counter())), "unmatched": tally.unmatched}
+    found |= {f"by_{name}": _rows(name, tally.by(name)) for name in Kind._fields}
+    return found | {"by_position": _rows("position", tally.by_position)}
+
+
+class _Tally:
+    def __init__(self, only: dict[str, Any]) -> None:
+        self._only, self.unmatched = only, 0
+        self.by_kind: dict[Kind, Counter[str]] = defaultdict(Counter)
+        self.by_position: dict[int, Counter[str]] = defaultdict(Counter)
+
+    def add(self, day: str, connection: Connection, ids: range) -> None:
+        for route, scenario, model, skipped, length, count in lists.count_by_kind(connection, ids):
+            if self._wants(kind := Kind(day, route, scenario, model)):
+                self.by_kind[kind].update(lists=count, impressions=count * length)
+                for position in range(skipped + 1, skipped + length + 1):
+                    self.by_position[position].update(lists=count, impressions=count)
         judge = Judge.read(connection)
-        for *fields, skipped, length, count in lists.count_by_kind(connection, ids):
-            if is_wanted(kind := Kind(*fields)):
-                sums[kind].update(lists=count, impressions=count * length)
-                by_position[0, skipped : skipped + length] += count
         for showing, responses in lists.answered(connection, ids):
             if showing is None:
-                unmatched += len(responses)
-                continue
-            day = showings.time_of(showing.id) // times.DAY
-            if is_wanted(kind := Kind(day, showing.route, showing.scenario, showing.model)):
-                clicked, converted, _, strays = judge.outcomes(showing, responses)
-                sums[kind].update(clicks=len(clicked), conversions=len(converted))
-                unmatched += strays
-                for line, places in ((1, clicked), (2, converted)):
+                self.unmatched += len(responses)
+            elif self._wants(kind := Kind(day, showing.route, showing.scenario, showing.model)):
+                clicked, converted, _, unmatched = judge.outcomes(showing, responses)
+                self.unmatched += unmatched
+                for name, places in (("clicks", clicked), ("conversions", converted)):
                     for place in places:
-                        by_position[line, showing.skipped + place] += 1
+                        self.by_kind[kind][name] += 1
+                        self.by_position[showing.skipped + place + 1][name] += 1
 
-    found = {f"by_{name}": _grouped(sums, name) for name in Kind._fields}
-    for row in found["by_day"]:
-        row["day"] = times.to_iso(row["day"] * times.DAY)[:10]
-    found["by_position"] = [
-        {"position": place + 1} | _rates(Counter(dict(zip(_COUNTS, [own[0], *own], strict=True))))
-        for place, own in enumerate(by_position.T.tolist())
-        if own[0]
-    ]
-    return {"total": _rates(sum(sums.values(), Counter())), **found, "unmatched": unmatched}
+    def by(self, name: str) -> dict[Any, Counter[str]]:
+        groups: dict[Any, Counter[str]] = defaultdict(Counter)
+        for kind, own in self.by_kind.items():
+            groups[getattr(kind, name)].update(own)
+        return groups
+
+    def _wants(self, kind: Kind) -> bool:
+        return all(getattr(kind, name) == value for name, value in self._only.items())
 
 
-def _grouped(sums: dict[Kind, Counter[str]], name: str) -> list[dict[str, Any]]:
-    groups: dict[Any, Counter[str]] = defaultdict(Counter)
-    for kind, own in sums.items():
-        groups[getattr(kind, name)].update(own)
+def _rows(name: str, groups: dict[Any, Counter[str]]) -> list[dict[str, Any]]:
     values = sorted(groups, key=lambda value: (value is not None, value))
     return [{name: value} | _rates(groups[value]) for value in values]
 

@@ -1,5 +1,6 @@
 """How an experiment's variants have done so far."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from penchant.engagement.outcomes import Judge
 from penchant.evaluation import sequential
 from penchant.evaluation.sequential import Sample
 from penchant.experiments import Experiment
+from penchant.showings import CLOCK_SKEW
 from penchant.store import lists
 from penchant.store.database import Database
 
 METRICS = "clicks", "conversions"
-CLOCK_SKEW = 10 * times.MINUTE  # between hosts
 
 
 def results(database: Database, experiment: Experiment) -> dict[str, Any]:
@@ -22,14 +23,16 @@ def results(database: Database, experiment: Experiment) -> dict[str, Any]:
         return experiment.results
     by_variant = _by_user(database, experiment)
     samples = {
-        metric: [Sample(own[0], own[row]) for own in by_variant]
+        metric: sequential.evened([Sample(own[0], own[row]) for own in by_variant])
         for row, metric in enumerate(METRICS, 1)
     }
-    variants = [
-        {"name": variant.name, "users": own.shape[1], "lists": int(own[0].sum())}
-        | {metric: _measured(samples[metric], place) for metric in METRICS}
-        for place, (variant, own) in enumerate(zip(experiment.variants, by_variant, strict=True))
-    ]
+    variants = []
+    for place, (variant, own) in enumerate(zip(experiment.variants, by_variant, strict=True)):
+        served, *counts = map(int, own.sum(axis=1))
+        found = {"name": variant.name, "users": own.shape[1], "lists": served}
+        for metric, count in zip(METRICS, counts, strict=True):
+            found[metric] = {"count": count} | _measured(samples[metric], place)
+        variants.append(found)
     shares = [each.share for each in experiment.variants]
     chance = sequential.chance_of_split([own.shape[1] for own in by_variant], shares)
     is_balanced = chance >= sequential.UNBALANCED_BELOW
@@ -46,17 +49,16 @@ def results(database: Database, experiment: Experiment) -> dict[str, Any]:
 def _by_user(database: Database, experiment: Experiment) -> list[Doubles]:
     """For each variant: rows of lists, clicks and conversions, with a column for each user."""
     first, last = showings.time_of(experiment.id), experiment.stopped_at or times.now()
-    ids = range(*map(showings.first_id_at, (first - CLOCK_SKEW, last + CLOCK_SKEW)))
-    counts: list[dict[int | None, list[int]]] = [{} for _ in experiment.variants]
-    with database.reading() as connection:
+    counts = [defaultdict[int | None, list[int]](lambda: [0, 0, 0]) for _ in experiment.variants]
+    for _, connection, ids in lists.each_day(database, first - CLOCK_SKEW, last + CLOCK_SKEW):
+        for variant, unit, served in lists.count_by_unit(connection, experiment.id, ids):
+            counts[variant][unit][0] += served
         judge = Judge.read(connection)
-        for variant, visitor, served in lists.count_by_visitor(connection, experiment.id, ids):
-            counts[variant][visitor] = [served, 0, 0]
         for showing, responses in lists.answered(connection, ids):
             if showing and showing.variant is not None and showing.experiment == experiment.id:
-                own, found = (
-                    counts[showing.variant][showing.visitor],
+                found, own = (
                     judge.outcomes(showing, responses),
+                    counts[showing.variant][showing.unit],
                 )
                 own[1] += len(found.clicked)
                 own[2] += len(found.converted)
@@ -66,5 +68,4 @@ def _by_user(database: Database, experiment: Experiment) -> list[Doubles]:
 def _measured(samples: list[Sample], place: int) -> dict[str, Any]:
     own, comparisons = samples[place], len(samples) - 1
     difference = sequential.difference(samples[0], own, comparisons) if place else None
-    found = {"count": int(own.successes.sum()), "per_list": own.rate}
-    return found | {"difference": difference and difference._asdict()}
+    return {"per_list": own.rate, "difference": difference and difference._asdict()}

@@ -18,6 +18,7 @@ ALPHA = 0.05
 UNBALANCED_BELOW = 0.001
 # The boundary is lowest, at about 3, near 8 times so many successes.
 SUCCESSES_PER_TICK = 200
+BUSIEST = 0.01  # of users
 FEWEST_USERS, FEWEST_WHO_SUCCEEDED = 30, 20
 
 
@@ -42,6 +43,17 @@ class Sample(NamedTuple):
 class Difference(NamedTuple):
     low: float
     high: float
+
+
+def evened(samples: Sequence[Sample]) -> list[Sample]:
+    """With the busiest users scaled down, since one monitoring probe could outweigh all others."""
+    every = np.concatenate([each.tries for each in samples])
+    most = np.quantile(every, 1 - BUSIEST, method="lower") if len(every) else 0
+    weights = [np.minimum(most / each.tries, 1) for each in samples]
+    return [
+        Sample(each.tries * own, each.successes * own)
+        for each, own in zip(samples, weights, strict=True)
+    ]
 
 
 def difference(control: Sample, variant: Sample, comparisons: int = 1) -> Difference | None:

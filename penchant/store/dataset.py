@@ -15,6 +15,7 @@ from penchant.settings import Settings
 from penchant.store import entities, events, histories, ids, imports, settings, suspects, tables
 from penchant.store.database import Database
 from penchant.store.transaction import Counters
+from penchant.suspects import Standing
 
 USERS_PER_READ = 1_000
 READERS = 3  # One parses while the database works for the others.
@@ -31,7 +32,7 @@ class Snapshot(NamedTuple):
     settings: Settings
     data_changes: int
     last_arrival: int
-    standing: suspects.Standing
+    standing: Standing
 
     def corpus(self, database: Database) -> Corpus:
         """All of it at once, but for the users who are left out."""

@@ -8,8 +8,11 @@ from penchant.store.versions import Version
 
 
 def read(connection: Connection, active: Version | None) -> Watch | None:
-    """It begins anew with each model that started cold. None if no errors were held out."""
-    if active is None or "errors" not in active.metrics:
+    """It begins anew with each model that started cold.
+
+    None if no errors were held out; or while a pin holds, since no retrain could end an alarm.
+    """
+    if active is None or active.pinned or "errors" not in active.metrics:
         return None
     row, metrics = connection.execute(select(drift)).first(), active.metrics
     stored, tuning = row and Watch(**row.watch), metrics["tuned_for"]["data_changes"]

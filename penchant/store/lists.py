@@ -14,11 +14,12 @@ from penchant.store import bulk, tombstones
 from penchant.store.database import Database
 from penchant.store.tables import events, lists, ratings
 from penchant.store.transaction import Counters, Transaction
-from penchant.times import DAY
+from penchant.times import DAY, from_iso, latest_allowed
 
 STUDIES_KEPT = 100_000
 _LISTS_AT_ONCE = 2_000
-_DAY = (lists.c.id // showings.first_id_at(DAY)).label("day")
+_NO_LIST_BEFORE = from_iso("2026-01-01")
+_UNIT = func.coalesce(lists.c.former_visitor, lists.c.visitor)
 _LENGTH = (func.length(lists.c["items"], type_=Integer) // 4).label("length")
 
 
@@ -49,7 +50,8 @@ def forget(transaction: Transaction, user: str) -> bool:
 
 def hand_over(transaction: Transaction, source: str, target: str) -> None:
     is_own = lists.c.visitor == showings.visitor_of(source)
-    transaction.execute(update(lists).where(is_own).values(visitor=showings.visitor_of(target)))
+    owners = {"visitor": showings.visitor_of(target), "former_visitor": _UNIT}
+    transaction.execute(update(lists).where(is_own).values(owners))
 
 
 def expire(transaction: Transaction, before: int) -> int:
@@ -79,23 +81,33 @@ def of_user(connection: Connection, user: str) -> list[Showing]:
 
 def latest_items(database: Database, user: str, since: int, most: int) -> dict[int, bytes]:
     """Of this user's latest lists, by id, on the request path."""
-    query = "SELECT id, items FROM lists WHERE visitor = ? AND id >= ? ORDER BY id + 0 DESC LIMIT ?"
+    query = "SELECT id, items FROM lists WHERE visitor = ? AND id >= ? ORDER BY id DESC LIMIT ?"
     return dict(
         database.fetch(query, [showings.visitor_of(user), showings.first_id_at(since), most])
     )
 
 
+def each_day(database: Database, since: int, until: int) -> Iterator[tuple[int, Connection, range]]:
+    """When it began, a view of the data, and its ids. No view is held for long, so scrubs go on."""
+    [(oldest,)] = database.fetch("SELECT min(id) FROM lists")
+    since = max(since, showings.time_of(oldest) // DAY * DAY) if oldest else until
+    for day in range(since // DAY * DAY, until, DAY):
+        ends = max(day, since), min(day + DAY, until)
+        with database.reading() as connection:
+            yield day, connection, range(*map(showings.first_id_at, ends))
+
+
 def count_by_kind(connection: Connection, ids: range) -> Sequence[Any]:
-    """How many lists there are of each day, route, scenario, model, `skipped` and `length`."""
-    kind = _DAY, *lists.c["route", "scenario", "model", "skipped"], _LENGTH
+    """How many lists there are of each route, scenario, model, `skipped` and `length`."""
+    kind = *lists.c["route", "scenario", "model", "skipped"], _LENGTH
     is_within = lists.c.id.between(ids.start, ids.stop - 1)
     query = select(*kind, func.count().label("lists")).where(is_within).group_by(*kind)
     return connection.execute(query).all()
 
 
-def count_by_visitor(connection: Connection, experiment: int, ids: range) -> Iterator[Any]:
-    """A variant, a visitor, and how many lists they got in it."""
-    who = lists.c.variant, lists.c.visitor
+def count_by_unit(connection: Connection, experiment: int, ids: range) -> Iterator[Any]:
+    """A variant, a `Showing.unit`, and how many lists they got in it."""
+    who = lists.c.variant, _UNIT
     is_own = lists.c.id.between(ids.start, ids.stop - 1), lists.c.experiment == experiment
     query = select(*who, func.count()).where(*is_own).group_by(*who)
     return iter(connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE)))
@@ -113,6 +125,18 @@ def answered(connection: Connection, ids: range) -> Iterator[Answered]:
     while some := list(islice(by_list, _LISTS_AT_ONCE)):
         logged = _by_id(connection, [each for each, _ in some])
         yield from (Answered(logged.get(each), responses) for each, responses in some)
+
+
+def count_misnamed(connection: Connection, since: int) -> int:
+    """Feedback from then on whose `recommendation` can be no list's id, such as "undefined"."""
+    first, last = (
+        id_as_text(showings.first_id_at(each)) for each in (_NO_LIST_BEFORE, latest_allowed())
+    )
+    return sum(
+        connection.execute(select(func.count()).where(is_odd, table.c.time >= since)).scalar_one()
+        for table in (ratings, events)
+        for is_odd in (table.c.recommendation < first, table.c.recommendation > last)
+    )
 
 
 def studied(connection: Connection) -> Iterator[tuple[Showing, list[Response]]]:

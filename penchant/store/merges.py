@@ -6,6 +6,7 @@ from penchant.attributes import Description
 from penchant.store import entities, ids, lists
 from penchant.store.tables import users
 from penchant.store.transaction import Transaction
+from penchant.suspects import Ruling
 
 _COPY_RATINGS = text("""
     INSERT INTO ratings (user_id, item_id, rating, time, arrival, recommendation)
@@ -13,7 +14,7 @@ _COPY_RATINGS = text("""
     FROM ratings WHERE user_id = :source
     ON CONFLICT (user_id, item_id) DO UPDATE
     SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival,
-        recommendation = excluded.recommendation
+        recommendation = coalesce(excluded.recommendation, ratings.recommendation)
     WHERE (excluded.time, excluded.arrival) > (ratings.time, ratings.arrival)
 """)
 _EVENT = "item_id, type, key, value, time, arrival, event_id, session, context, recommendation"
@@ -31,6 +32,11 @@ _COPY_EVENTS = text(f"""
     SELECT :target, {_EVENT} FROM events WHERE user_id = :source
     ON CONFLICT DO NOTHING
 """)
+_CARRY_EXCLUSION = text(f"""
+    INSERT INTO suspects (user_id, ruling)
+    SELECT :target, ruling FROM suspects WHERE user_id = :source AND ruling = '{Ruling.EXCLUDED}'
+    ON CONFLICT (user_id) DO UPDATE SET ruling = coalesce(suspects.ruling, excluded.ruling)
+""")
 
 
 def merge(transaction: Transaction, source: str, target: str) -> bool:
@@ -43,7 +49,7 @@ def merge(transaction: Transaction, source: str, target: str) -> bool:
     if not ids.find(connection, users, [source]):
         return False
     both = {"source": ids.of_user(transaction, source), "target": ids.of_user(transaction, target)}
-    for statement in (_COPY_RATINGS, _TELL_EVENTS_APART, _COPY_EVENTS):
+    for statement in (_COPY_RATINGS, _TELL_EVENTS_APART, _COPY_EVENTS, _CARRY_EXCLUSION):
         transaction.execute(statement, both)
     transaction.change.users.add(both["target"])
     given, own = (entities.get(connection, users, each)["attributes"] for each in (source, target))

@@ -18,7 +18,7 @@ from penchant.store.transaction import Transaction
 _IF_LATER = """
     DO UPDATE
     SET rating = excluded.rating, time = excluded.time, arrival = excluded.arrival,
-        recommendation = excluded.recommendation
+        recommendation = coalesce(excluded.recommendation, ratings.recommendation)
     WHERE excluded.time > ratings.time OR (
         excluded.time = ratings.time
         AND excluded.arrival > ratings.arrival

@@ -5,7 +5,8 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, insert, select
 
 from penchant import limits
-from penchant.errors import InvalidInput, NotFound, quoted
+from penchant.errors import Conflict, InvalidInput, NotFound, quoted
+from penchant.store import experiments
 from penchant.store.tables import scenarios
 from penchant.store.transaction import Transaction
 
@@ -24,6 +25,11 @@ def put(transaction: Transaction, name: str, controls: dict[str, Any]) -> None:
 
 
 def remove(transaction: Transaction, name: str) -> None:
+    for each in experiments.running(transaction.connection):
+        if each.scenario == name:
+            raise Conflict(
+                f"The experiment {quoted(each.name)} runs on this scenario; stop it first."
+            )
     doomed = delete(scenarios).where(scenarios.c.name == name).returning(scenarios.c.name)
     if not transaction.execute(doomed).all():
         raise NotFound(f"There is no scenario {quoted(name)}.")

@@ -1,7 +1,7 @@
 """Users who may be automated, and which of them training and trends leave out."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from sqlalchemy import Connection, bindparam, delete, insert, select, text, true, update
@@ -12,24 +12,12 @@ from penchant.store.bulk import select_among
 from penchant.store.database import Database
 from penchant.store.tables import items, suspects, users
 from penchant.store.transaction import Transaction
-from penchant.suspects import Kind, Ruling, Suspicion
+from penchant.suspects import Kind, Ruling, Standing, Suspicion
 
 _IS_LEFT_OUT = f"""
     coalesce(ruling = '{Ruling.EXCLUDED}', finding = '{Kind.CONCERT}', false)
 """
 _IS_OWN = suspects.c.user_id == bindparam("user")
-
-
-class Standing(NamedTuple):
-    """By internal id."""
-
-    trusted: list[int]
-    excluded: list[int]
-    in_concert: list[int]  # as the last retrain found, and not ruled on
-
-    @property
-    def left_out(self) -> set[int]:
-        return {*self.excluded, *self.in_concert}
 
 
 def standing(connection: Connection) -> Standing:

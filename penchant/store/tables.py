@@ -149,9 +149,10 @@ lists = Table(
     _required("skipped", Integer),
     _required("items", LargeBinary),
     Column("choices", Text),
+    Column("former_visitor", BigInteger),
     Column("signals", Text),
     Column("study", LargeBinary),
-    Index("ix_lists_visitor", "visitor"),
+    Index("ix_lists_visitor", "visitor", "id"),
     _index_where("lists", "id", "study"),
 )
 

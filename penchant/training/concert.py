@@ -22,7 +22,7 @@ from penchant.suspects import Kind, Suspicion
 from penchant.times import DAY, UNTIMED
 
 EXTREME = 0.11  # of the range of the ratings, at either end
-UNANIMOUS = 0.97
+UNANIMOUS, MEMBERS_ALIKE = 0.97, 100  # how far a group agrees, as if known from so many members
 FEWEST_MEMBERS = 8
 ITEMS_ALIKE = 4  # Others' ratings of an item count against so many that follow the whole site.
 # The natural log of the odds that a run needs. Random items are evidence in themselves.
@@ -79,8 +79,9 @@ class _Run(NamedTuple):
     def is_unlikely(self, site: _Site) -> bool:
         share, run = site.share(self.side), np.array([len(self.members), self.dissenters])
         prior = self.outside(site) + ITEMS_ALIKE * np.array([share, 1 - share])
-        by_chance = betaln(*(prior + run)) - betaln(*prior)
-        odds = run @ np.log([UNANIMOUS, 1 - UNANIMOUS]) - by_chance
+        planned = MEMBERS_ALIKE * np.array([UNANIMOUS, 1 - UNANIMOUS])
+        in_concert, by_chance = (betaln(*(each + run)) - betaln(*each) for each in (planned, prior))
+        odds = in_concert - by_chance
         return bool(run[0] >= FEWEST_MEMBERS and odds >= EVIDENCE[self.accounts])
 
 

@@ -43,6 +43,7 @@ def test_feedback_is_tied_to_its_list_position_scenario_and_model(shop):
     events += [feedback(first, 2, "dismiss"), feedback(first, 3, "purchase", value=-1)]
     shop.ok("POST", "/events", [*events, feedback(early, 0, "view", session="visit")])
     shop.ok("POST", "/ratings", [feedback(second, 0, 5), feedback(second, 1, 1)])
+    shop.rate(("ada", items_of(second)[0], 4))
 
     assert counts(shop) == [3, 10, 4, 2]
     assert counts(shop, "day") == {
@@ -73,6 +74,9 @@ def test_feedback_is_tied_to_its_list_position_scenario_and_model(shop):
         "converted": True,
         "probability": None,
     }
+    assert (
+        "'buy' is no event type" in shop.patch("/settings", json={"conversion_types": ["buy"]}).text
+    )
     shop.ok("PATCH", "/settings", {"conversion_types": ["view"]})
     assert counts(shop, "scenario") == {None: [1, 2, 1, 1], "home": [2, 8, 3, 1]}
 
@@ -87,7 +91,7 @@ def test_feedback_that_fits_no_list_is_stored_and_counts_for_none(shop):
     assert shop.ok("POST", "/events", [feedback(answer, 0) | each for each in strays]) == {
         "accepted": 3
     }
-    assert (counts(shop), shop.ok("GET", "/reports/engagement")["unmatched"]) == ([1, 10, 0, 0], 2)
+    assert (counts(shop), shop.ok("GET", "/reports/engagement")["unmatched"]) == ([1, 10, 0, 0], 3)
     assert shop.get("/lists/mine").status_code == 404
 
 

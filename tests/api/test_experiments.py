@@ -178,6 +178,14 @@ def test_results_count_users_and_outlast_their_lists(shop, database, monkeypatch
     assert (results(shop), "variant" in shop.ok("GET", "/recommend/ada")) == (found, False)
 
 
+def test_signing_in_does_not_unbalance_the_split(shop):
+    start(shop, {"share": 4})
+    lists_of(shop, CROWD[:200])
+    before = results(shop)
+    shop.ok("POST", "/merges", [{"from": each, "into": CROWD[0]} for each in CROWD[1:200]])
+    assert results(shop) == before
+
+
 def test_an_unbalanced_split_has_no_winner(shop):
     start(shop, {})
     answers = lists_of(shop, CROWD)
@@ -213,4 +221,5 @@ def test_what_cannot_run_is_refused(shop):
             refused.text
         )
     assert [each["name"] for each in shop.ok("GET", "/experiments")["experiments"]] == ["trial"]
+    assert shop.delete("/scenarios/home").status_code == 409
     assert shop.get("/experiments/new").status_code == 404

@@ -117,6 +117,9 @@ def test_the_logs_tell_other_policies_rates_and_which_items_promise(shop, config
         ).stderr
     )
 
+    unheard = "evaluate", "--split", "logs", "--set", "pinned_weights=context:1"
+    assert "had no say" in command.run(*unheard, succeeds=False).stderr
+
     promise = published(config, shop.train()).facts.promise
     clicked_on, *passed_over = promise[161 : 161 + len(NEW)]
     assert clicked_on > promise[-1] > max(passed_over)

@@ -1,12 +1,14 @@
 """Accounts that rate in concert are found, and people who only look like them are not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from penchant import synthetic
 from penchant.feedback import Ratings
 from penchant.shards import Shards
-from penchant.suspects import Kind
+from penchant.suspects import Kind, Standing
 from penchant.times import DAY, SECOND
 from penchant.training.screening import screen
 from tests.support import attacks
@@ -22,7 +24,7 @@ def screened(*more, trusted=(), excluded=(), shard_count=1):
     every = Ratings.joined([SITE, *more])
     every = every.at(np.argsort(every.users, kind="stable"))
     shards = Shards.of(*(every.at(every.users % shard_count == n) for n in range(shard_count)))
-    return screen(shards, trusted, excluded, ())
+    return screen(shards, Standing(trusted, excluded, ()))
 
 
 def agreeing(users, item, moments):
@@ -48,6 +50,15 @@ def test_a_group_is_found_with_its_item(profile, at_once, target, pushes):
     assert {(each.kind, each.item, each.evidence["pushes"]) for each in found} == {
         (Kind.CONCERT, target, pushes)
     }
+
+
+@pytest.mark.parametrize("count", [30, 1500])
+def test_a_group_of_any_size_is_found_on_a_barely_rated_item(count):
+    item, few = 1000, agreeing([1, 2, 3], 1000, SITE.times[:3])
+    made = attacks.accounts(
+        SITE, item, count, 50, "random", np.random.default_rng(0), at_once=False
+    )
+    assert len(screened(replace(few, values=few.values - 2), made).left_out) >= 0.9 * count
 
 
 def test_accounts_that_rate_nothing_else_are_found():

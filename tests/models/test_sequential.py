@@ -31,7 +31,9 @@ def test_one_busy_user_decides_nothing():
         Sample(np.r_[np.ones(500), 900], np.r_[clicks, 900]),
     )
     assert busy.rate > 6 * control.rate
-    assert sequential.winner([control, busy]) is None
+    probe = Sample(np.r_[np.ones(500), 10**6], np.r_[clicks, 0])
+    for other in (busy, probe):
+        assert sequential.winner(sequential.evened([control, other])) is None
     assert sequential.winner([control, Sample(np.ones(500), 1 - clicks)]) == 1
     assert sequential.winner([Sample(np.ones(500), 1 - clicks), control]) == 0
 

@@ -20,8 +20,7 @@ def watched(random, user_count, rate=0.1, lift=0, days=30, shares=(0.5, 0.5)):
         came = np.flatnonzero(today)
         clicks[came] += random.poisson(today[came] * rates[came])
         seen = ((variants == each) & (lists > 0) for each in range(len(shares)))
-        if (
-            best := sequential.winner([Sample(lists[own], clicks[own]) for own in seen])
-        ) is not None:
+        samples = sequential.evened([Sample(lists[own], clicks[own]) for own in seen])
+        if (best := sequential.winner(samples)) is not None:
             return best
     return None

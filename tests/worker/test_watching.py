@@ -53,7 +53,7 @@ def test_a_flipped_scale_warns_and_asks_for_a_cold_retrain(api, database, config
         lookout.look()
         lookout.look()
     assert (gauge(api, "drift"), gauge(api, "drift_evidence")) == (1, 1)
-    assert "Retrain under Models" in warnings(api, "drift")[0]["advice"]
+    assert "the next retrain adapts" in warnings(api, "drift")[0]["advice"]
     assert [each["state"] for each in api.ok("GET", "/jobs")["jobs"]].count("queued") == bool(
         retrain_every
     )
@@ -89,9 +89,7 @@ def test_a_group_is_left_out_until_it_is_trusted(api):
     assert sorted((each["user"], each["item"], each["left_out"]) for each in found) == [
         (each, str(target), True) for each in bots
     ]
-    assert found[0]["reason"].startswith(
-        "One of 60 new accounts that gave this item the top rating"
-    )
+    assert found[0]["reason"].startswith("A group of 60 new accounts gave the item the top rating")
     assert api.ok("GET", f"/user-data/{found[0]['user']}")["suspect"] == found[0]
     assert "60 accounts" in warnings(api, "suspects")[0]["text"]
     api.rate(("u", 1, 3))
@@ -108,3 +106,20 @@ def test_a_group_is_left_out_until_it_is_trusted(api):
     assert len(api.ok("GET", "/suspects")["suspects"]) == 59
     refused = api.post("/suspects", json=[{"user": each, "ruling": None} for each in bots[::-1]])
     assert "user in row 60" in refused.json()["detail"]
+
+
+def test_an_exclusion_follows_a_merge(api):
+    api.rate(*((user, "i", 5) for user in "abc"))
+    api.ok(
+        "POST",
+        "/suspects",
+        [{"user": "a", "ruling": "excluded"}, {"user": "c", "ruling": "trusted"}],
+    )
+    for source, target, rulings in (
+        ("a", "b", {"b": "excluded", "c": "trusted"}),
+        ("b", "c", {"c": "trusted"}),
+    ):
+        api.ok("POST", "/merges", {"from": source, "into": target})
+        assert {
+            each["user"]: each["ruling"] for each in api.ok("GET", "/suspects")["suspects"]
+        } == rulings

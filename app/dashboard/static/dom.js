@@ -30,6 +30,8 @@ export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
 export const quiet = (...children) => h("p.quiet", children);
 
+export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
 export const field = (label, input, hint) =>
   h("label.field", h("span", label), input, hint && h("small", hint));
 

@@ -22,6 +22,15 @@ const howToAttribute = () =>
   h(".notice.warning", h("b", "No feedback names a list yet. "), "Send a list's ", h("code", "id"), " as ",
     h("code", "recommendation"), " with the events and ratings that it leads to.");
 
+// With the days between on which no list was served.
+function everyDay(rows) {
+  const [byTime, filled] = [new Map(rows.map((row) => [Date.parse(row.day), row])), []];
+  for (let day = Date.parse(rows[0].day); day <= Date.parse(rows.at(-1).day); day += 86400000) {
+    filled.push(byTime.get(day) ?? { day, click_rate: 0, conversion_rate: 0 });
+  }
+  return filled;
+}
+
 function findings(report) {
   const { total, unmatched } = report;
   if (!total.lists) return quiet("No app was served a list in this time. The dashboard's own are not logged.");
@@ -33,7 +42,7 @@ function findings(report) {
       tile("Conversion rate", rate(total.conversion_rate), `${count(total.conversions)} conversions`),
       tile("Unmatched", count(unmatched), "Feedback that fits no list")),
     h(".split",
-      rates("Click rate by day", report.by_day, ({ day }) => dayName(new Date(day))),
+      rates("Click rate by day", everyDay(report.by_day), ({ day }) => dayName(new Date(day))),
       rates("Click rate by position", report.by_position.slice(0, POSITIONS_SHOWN), ({ position }) => String(position))),
     breakdown("Scenario", report.by_scenario, ({ scenario }) => scenario ?? "None"),
     breakdown("Route", report.by_route, ({ route }) => `/${route}`),
@@ -42,7 +51,7 @@ function findings(report) {
 }
 
 export default async function engagement(page) {
-  const [days, scenario] = [page.query.get("days") ?? "30", page.query.get("scenario") ?? ""];
+  const [days, scenario] = [page.query.get("days") ?? "7", page.query.get("scenario") ?? ""];
   const { scenarios } = await get("scenarios");
   const choices = form(".fields", () => {},
     field("Period", select("days", PERIODS, days)),

@@ -1,6 +1,6 @@
 import { get, post, remove } from "../api.js";
-import { badge, button, card, field, fill, form, h, quiet, select, table } from "../dom.js";
-import { count, date, percent, plain, rough } from "../format.js";
+import { badge, button, card, field, fill, form, h, quiet, select, table, toast } from "../dom.js";
+import { count, date, fixed, percent } from "../format.js";
 
 const SHOWN_AT_ONCE = 3; // Results scan the log, so older ones wait to be asked for.
 
@@ -12,16 +12,17 @@ const rivals = (models) => [
   ...models.map(({ version }) => [`Model ${version}`, { name: `model-${version}`, model: version }]),
 ];
 
-const signed = (value) => `${value > 0 ? "+" : ""}${rough(value)}`;
+const signed = (value) => `${value > 0 ? "+" : ""}${fixed(value)}`;
 
 const measured = ({ per_list: perList, difference }, isControl) =>
-  h("", h("b", plain(perList)), !isControl && h("small", difference ? `${signed(difference.low)} to ${signed(difference.high)}` : "Too early to say"));
+  h("", h("b", fixed(perList)), !isControl && h("small", difference ? `${signed(difference.low)} to ${signed(difference.high)}` : "Too early to say"));
 
 const changes = ({ controls, settings, model, popular }) =>
   [popular && "the popular list", model && `model ${model}`, ...Object.entries({ ...controls, ...settings }).map(([name, value]) => `${name} ${JSON.stringify(value)}`)]
     .filter(Boolean).join(", ") || "as usual";
 
-function verdict({ metric, results: { balanced, winner } }) {
+function verdict({ metric, results: { balanced, winner, variants } }) {
+  if (!variants.some(({ users }) => users)) return quiet("No user has had a list yet.");
   if (!balanced) return h(".notice.problem", h("b", "The split is unbalanced. "), "Some variant's lists go missing, so no winner is named.");
   return winner ? h(".notice.ok", h("b", `${winner} wins, `), `by ${metric} per list.`) : quiet(`No winner by ${metric} per list so far. The split is balanced.`);
 }
@@ -42,7 +43,11 @@ function starter(scenarios, models, refresh) {
   rival.onchange();
 
   async function start({ name, scenario, metric, variants: written }) {
-    await post("experiments", { name, scenario: scenario || null, metric, variants: JSON.parse(written) });
+    const parsed = await Promise.resolve(written).then(JSON.parse).catch(({ message }) => {
+      throw new Error(`The variants are not valid JSON: ${message}`);
+    });
+    await post("experiments", { name, scenario: scenario || null, metric, variants: parsed });
+    toast(`Started ${name}.`);
     await refresh();
   }
 

@@ -1,6 +1,6 @@
 import { get, poll } from "../api.js";
 import { columns } from "../charts.js";
-import { card, h, link, quiet, region, tile } from "../dom.js";
+import { card, h, link, quiet, region, tile, withCode } from "../dom.js";
 import { count, percent, plain, rough, span } from "../format.js";
 
 const POLL_SECONDS = 2;
@@ -21,7 +21,7 @@ function attention(checks, isEmpty) {
   if (!found.length && !isEmpty) return h(".notice.ok", h("b", "All is well. "), "Nothing needs your attention.");
   return [
     isEmpty && nextStep(),
-    found.map(({ level, text, advice }) => h(`.notice.${level}`, h("b", text), " ", advice)),
+    found.map(({ level, text, advice }) => h(`.notice.${level}`, h("b", text), " ", advice && withCode(advice))),
   ];
 }
 

@@ -1,7 +1,7 @@
 // The form follows the API's own schema, so a new setting needs nothing here.
 
 import { call, get } from "../api.js";
-import { card, form, h, select, toast } from "../dom.js";
+import { card, form, h, select, toast, withCode } from "../dom.js";
 
 const GROUPS = [
   ["Data", /^(scale|catalogue_only|event_)/],
@@ -29,8 +29,6 @@ function control(name, schema, value) {
   return [h("textarea.code", { rows: 2, value: JSON.stringify(value, null, 1).replace(/\n */g, " ") }), asJson];
 }
 
-const described = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
-
 export default async function settings(page) {
   const [{ components }, found] = await Promise.all([get("openapi.json"), get("settings")]);
   const { properties } = components.schemas["Settings-Input"] ?? components.schemas.Settings;
@@ -53,6 +51,6 @@ export default async function settings(page) {
   const groups = Map.groupBy(controls, ([name]) => GROUPS.find(([, names]) => names.test(name))[0]);
   page.show(form(".stack", save,
     GROUPS.map(([title]) => card(title, groups.get(title).map(([name, schema, input]) =>
-      h("label.setting", h("", h("b", name), h("small", described(schema.description))), input)))),
+      h("label.setting", h("", h("b", name), h("small", withCode(schema.description))), input)))),
     h(".sticky", h("button.primary", "Save changes"))));
 }

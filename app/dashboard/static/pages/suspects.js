@@ -9,6 +9,7 @@ const standing = ({ ruling, left_out: isLeftOut }) =>
   badge(ruling ?? (isLeftOut ? "left out" : "counted"), ruling === "trusted" ? "ok" : isLeftOut ? "warning" : "plain");
 
 export default async function suspects(page) {
+  const opened = new Set(); // items whose accounts are shown
   const rule = (some, ruling) => async () => {
     await post("suspects", some.map(({ user }) => ({ user, ruling })));
     toast("Saved. Trends follow at once, and the model at the next retrain.");
@@ -32,8 +33,8 @@ export default async function suspects(page) {
     return h("section.card",
       h("h2", `${count(members.length)} accounts ${evidence.pushes ? "pushed" : "buried"} `, item === null ? "a deleted item" : h("a", { href: link("explore", { item }) }, item)),
       h("p", reason),
-      h(".row", badge(`${count(leftOut)} left out`, leftOut ? "warning" : "ok"), rulings(members, " all")),
-      h("details", h("summary", "Accounts"), people(members)));
+      h(".inline", badge(`${count(leftOut)} left out`, leftOut ? "warning" : "ok"), rulings(members, " all")),
+      h("details", { open: opened.has(item), ontoggle: ({ target }) => opened[target.open ? "add" : "delete"](item) }, h("summary", "Accounts"), people(members)));
   }
 
   async function refresh() {
@@ -42,7 +43,7 @@ export default async function suspects(page) {
     const groups = Map.groupBy(concert, ({ item, reason }) => JSON.stringify([item, reason]));
     page.show(
       concert.length ? quiet("Their ratings are kept, but training and trends do without them unless you trust them.")
-        : h(".notice.ok", h("b", "Nobody rates in concert, "), "as far as the last retrain could tell."),
+        : h(".notice.ok", h("b", "No group awaits a ruling. "), "The last retrain found no concert among those you have not trusted."),
       [...groups.values()].map(group),
       burst && card("Bursts", quiet("These are only reported."), people(burst, true)),
       ruled && card("Other rulings", people(ruled)));
