@@ -8,7 +8,7 @@ import numpy as np
 from app import metrics
 from penchant.arrays import Ints
 from penchant.showings import Showing
-from penchant.store import lists
+from penchant.store import lists, shelves
 from penchant.store.database import Database
 
 FLUSH_SECONDS = 0.25
@@ -16,7 +16,7 @@ MOST_BYTES, _BYTES_PER_LIST = 32 * 2**20, 400
 ROWS_PER_TURN = 2_000  # of the write lock
 # A study costs a list a fifth more time, and those that are kept should span hours.
 # So a busy process makes them of a sample.
-STUDIES_PER_FLUSH, STUDIES_PER_SECOND, STUDIES_SAVED_UP = 100, 10, 20_000
+STUDIES_PER_FLUSH, STUDIES_PER_SECOND, STUDIES_SAVED_UP = 50, 10, 20_000
 
 
 def _size(showing: Showing) -> int:
@@ -60,7 +60,7 @@ class ListLog:
         """The items of this user's latest lists, written or not."""
         # These first: a list that is being written just now is then seen twice, and never missed.
         found = {each.id: each.items for own, each in self._waiting[:] if own == user}
-        found |= lists.latest_items(self._database, user, since, most)
+        found |= shelves.latest_items(self._database, user, since, most)
         return [np.frombuffer(found[each], "<i4") for each in sorted(found)[-most:]]
 
     def _earn_studies(self) -> None:

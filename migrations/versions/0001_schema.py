@@ -162,9 +162,10 @@ def upgrade() -> None:
         sa.Column("former_visitor", sa.BigInteger(), nullable=True),
         sa.Column("signals", sa.Text(), nullable=True),
         sa.Column("study", sa.LargeBinary(), nullable=True),
+        sa.Column("shelf", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_lists_visitor", "lists", ["visitor", "id"])
+    op.create_index("ix_lists_visitor", "lists", ["shelf", "visitor", "id"])
     op.create_table(
         "model_versions",
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),

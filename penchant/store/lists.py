@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Integer, delete, func, literal, select, union
 
 from penchant import showings
 from penchant.showings import Response, Showing, id_as_text
-from penchant.store import bulk, tombstones
+from penchant.store import bulk, shelves, tombstones
 from penchant.store.database import Database
 from penchant.store.tables import events, lists, ratings
 from penchant.store.transaction import Counters, Transaction
@@ -19,6 +19,7 @@ from penchant.times import DAY, from_iso, latest_allowed
 STUDIES_KEPT = 100_000
 _LISTS_AT_ONCE = 2_000
 _NO_LIST_BEFORE = from_iso("2026-01-01")
+_SHOWINGS = select(*lists.c[Showing._fields])
 _UNIT = func.coalesce(lists.c.former_visitor, lists.c.visitor)
 _LENGTH = (func.length(lists.c["items"], type_=Integer) // 4).label("length")
 
@@ -39,17 +40,18 @@ def append(database: Database, served: Sequence[tuple[str | None, Showing]]) -> 
                 if showings.time_of(each.id) > untils.get(user or "", 0)
             ]
         if served:
-            bulk.append_rows(connection, lists, [each for _, each in served])
+            shelf = shelves.with_room(connection)
+            bulk.append_rows(connection, lists, [(*each, shelf) for _, each in served])
 
 
 def forget(transaction: Transaction, user: str) -> bool:
     """Returns whether they had any."""
-    doomed = delete(lists).where(lists.c.visitor == showings.visitor_of(user))
+    doomed = delete(lists).where(shelves.is_of(transaction.connection, user))
     return bool(transaction.execute(doomed.returning(lists.c.id)).all())
 
 
 def hand_over(transaction: Transaction, source: str, target: str) -> None:
-    is_own = lists.c.visitor == showings.visitor_of(source)
+    is_own = shelves.is_of(transaction.connection, source)
     owners = {"visitor": showings.visitor_of(target), "former_visitor": _UNIT}
     transaction.execute(update(lists).where(is_own).values(owners))
 
@@ -75,16 +77,8 @@ def get(connection: Connection, list_id: int) -> Showing | None:
 
 
 def of_user(connection: Connection, user: str) -> list[Showing]:
-    query = select(lists).where(lists.c.visitor == showings.visitor_of(user)).order_by(lists.c.id)
-    return list(map(Showing._make, connection.execute(query)))
-
-
-def latest_items(database: Database, user: str, since: int, most: int) -> dict[int, bytes]:
-    """Of this user's latest lists, by id, on the request path."""
-    query = "SELECT id, items FROM lists WHERE visitor = ? AND id >= ? ORDER BY id DESC LIMIT ?"
-    return dict(
-        database.fetch(query, [showings.visitor_of(user), showings.first_id_at(since), most])
-    )
+    query = _SHOWINGS.where(shelves.is_of(connection, user))
+    return sorted(map(Showing._make, connection.execute(query)))
 
 
 def each_day(database: Database, since: int, until: int) -> Iterator[tuple[int, Connection, range]]:
@@ -141,7 +135,7 @@ def count_misnamed(connection: Connection, since: int) -> int:
 
 def studied(connection: Connection) -> Iterator[tuple[Showing, list[Response]]]:
     """The lists that have a study, newest first, with or without responses."""
-    newest_first = select(lists).where(lists.c.study.is_not(None)).order_by(lists.c.id.desc())
+    newest_first = _SHOWINGS.where(lists.c.study.is_not(None)).order_by(lists.c.id.desc())
     query = newest_first.limit(STUDIES_KEPT)
     found = connection.execute(query.execution_options(yield_per=_LISTS_AT_ONCE))
     for rows in found.partitions():
@@ -174,5 +168,5 @@ def _responses(is_wanted: Any) -> Any:
 
 def _by_id(connection: Connection, ids: list[int]) -> dict[int, Showing]:
     """Without their studies."""
-    found = bulk.select_among(connection, lists.c.id, ids, *lists.c[:-2])
+    found = bulk.select_among(connection, lists.c.id, ids, *lists.c[Showing._fields[:-2]])
     return {row[0]: Showing._make([*row, None, None]) for row in found}

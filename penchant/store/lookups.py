@@ -11,18 +11,23 @@ from penchant.store.direct import Direct
 
 
 def fetch_among(
-    database: Database | Direct, select: str, key: str, values: Collection[Any], *parameters: object
+    database: Database | Direct,
+    select: str,
+    key: str,
+    values: Collection[Any],
+    *parameters: object,
+    then: str = "",
 ) -> list[Any]:
-    """The rows of `select` whose `key`, which is `id` or `external_id`, has one of these values."""
+    """The rows of `select` whose `key`, a number or an `external_id`, has one of these values."""
     if not values:
         return []
     if database.is_embedded:
         among = "IN (SELECT value FROM json_each(?))"
     else:
-        kind = "integer" if key == "id" else "text"
+        kind = "text" if key == "external_id" else "integer"
         among = f"= ANY(ARRAY(SELECT json_array_elements_text(?::json)::{kind}))"
     return database.fetch(
-        f"{select} WHERE {key} {among}", [*parameters, orjson.dumps(list(values)).decode()]
+        f"{select} WHERE {key} {among} {then}", [*parameters, orjson.dumps(list(values)).decode()]
     )
 
 

@@ -152,7 +152,8 @@ lists = Table(
     Column("former_visitor", BigInteger),
     Column("signals", Text),
     Column("study", LargeBinary),
-    Index("ix_lists_visitor", "visitor", "id"),
+    _required("shelf", Integer),  # See `store.shelves`.
+    Index("ix_lists_visitor", "shelf", "visitor", "id"),
     _index_where("lists", "id", "study"),
 )
 

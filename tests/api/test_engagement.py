@@ -8,7 +8,7 @@ from app.live import list_log
 from penchant import showings, times
 from penchant.errors import Unavailable
 from penchant.showings import Showing
-from penchant.store import lists
+from penchant.store import lists, shelves
 from tests.support.in_process import Api, feedback, items_of, two_camps
 from tests.support.servers import eventually
 from worker.retention import ListRetention
@@ -112,9 +112,14 @@ def test_lists_reach_the_database_by_themselves_and_at_the_end(shop, config, dat
     assert logged(database) == 2
 
 
-def test_lists_follow_a_merge_and_go_with_their_user(shop, start_api, database):
+def test_lists_follow_a_merge_and_go_with_their_user(shop, start_api, database, monkeypatch):
+    monkeypatch.setattr(shelves, "LISTS_PER_SHELF", 1)
     shop.rate(("ada", "horror-1", 5))
-    answers = [shop.ok("GET", f"/recommend/{user}") for user in ("ada", "guest:1", "bo")]
+    users = "ada", "guest:1", "bo"
+    answers = [
+        shop.ok("GET", f"/lists/{shop.ok('GET', f'/recommend/{each}')['id']}") for each in users
+    ]
+    assert database.fetch("SELECT shelf FROM lists ORDER BY id") == [(0,), (1,), (2,)]
     shop.ok("POST", "/merges", {"from": "guest:1", "into": "ada"})
     held = shop.ok("GET", "/user-data/ada")["lists"]
     assert [(each["id"], items_of(each)) for each in held] == [
@@ -172,7 +177,8 @@ def test_lists_wait_out_an_outage_in_bounded_memory(database, monkeypatch):
     assert logged(database) == 101
 
 
-def test_rotation_lowers_what_was_shown_often_and_ignored(shop):
+def test_rotation_lowers_what_was_shown_often_and_ignored(shop, monkeypatch):
+    monkeypatch.setattr(shelves, "LISTS_PER_SHELF", 5)
     shop.train()
     user, asked = "horror-fan-0", {"k": 2, "include_seen": True}
     first = shop.ok("GET", f"/recommend/{user}", **asked)
@@ -187,6 +193,7 @@ def test_rotation_lowers_what_was_shown_often_and_ignored(shop):
     asked["k"], usual = 6, items_of(shop.ok("GET", f"/recommend/{user}", k=6, include_seen=True))
     assert {taken_up, ignored} <= set(usual)
     shop.ok("PATCH", "/settings", {"rotation": 1})
+    counts(shop)  # The lists so far are then in the database.
     rotated = later()
     assert ignored not in rotated[0]
     assert all(taken_up in each for each in rotated)

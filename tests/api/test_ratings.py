@@ -148,12 +148,13 @@ def test_the_scale(api):
     assert api.ok("PATCH", "/settings", {"catalogue_only": True})["scale"] == "-10:10"
 
 
-def test_a_rating_keeps_the_list_that_led_to_it_until_it_is_replaced(api):
+def test_a_rating_keeps_the_list_that_led_to_it_until_it_names_another(api):
     rows = [{"user": "u", "item": item, "rating": 4} for item in "ab"]
     api.ok("POST", "/ratings", [rows[0] | {"recommendation": "list"}, rows[1]])
     assert [each.get("recommendation") for each in api.ok("GET", "/ratings")["ratings"]] == [
         "list",
         None,
     ]
-    api.ok("POST", "/ratings", rows[0])
-    assert "recommendation" not in api.ok("GET", "/ratings")["ratings"][0]
+    for given, kept in (({}, "list"), ({"recommendation": "other"}, "other")):
+        api.ok("POST", "/ratings", rows[0] | given)
+        assert api.ok("GET", "/ratings")["ratings"][0]["recommendation"] == kept
