@@ -1,9 +1,9 @@
 """What the log of lists costs serving, and how long it takes to read."""
 
 from contextlib import closing
-from statistics import median
 
 import numpy as np
+from scipy.stats import ttest_rel
 
 from benchmarks.bench import STORES, heading, row
 from benchmarks.load import ON_SERVER_CORE, load
@@ -16,6 +16,7 @@ from tests.support.deployment import kill
 
 FILLED, VISITORS, CLICKED = 1_000_000, 100_000, 0.1
 AT_ONCE = 10_000
+TURNS = 10  # for each repeat
 
 
 def cost(bench):
@@ -33,16 +34,19 @@ def cost(bench):
 
 
 def _rates(client, repeats):
-    """In turns, so that the machine's moods touch all alike."""
-    usual, runs = {"list_log_days": 30, "exploration": 0, "rotation": 0}, []
-    for _ in range(repeats):
-        runs.append([])
-        for changes in ({"list_log_days": 0}, {}, {"exploration": 0.1}, {"rotation": 0.5}):
-            client.patch("/settings", json=usual | changes).raise_for_status()
-            runs[-1].append(load(client.base_url, USERS)["rate"])
-    off, on, *others = (f"{each:,.0f}" for each in np.median(runs, axis=0))
+    """In many short turns, so that the machine's moods touch all alike."""
+
+    def rate(**changes):
+        usual = {"list_log_days": 30, "exploration": 0, "rotation": 0}
+        client.patch("/settings", json=usual | changes).raise_for_status()
+        return load(client.base_url, USERS, seconds=2)["rate"]
+
+    off, on = np.array([(rate(list_log_days=0), rate()) for _ in range(TURNS * repeats)]).T
+    others = np.mean([(rate(exploration=0.1), rate(rotation=0.5)) for _ in range(repeats)], axis=0)
     assert "penchant_unlogged_lists_total 0.0" in client.get("/metrics").text
-    return off, on, f"{median(1 - run[1] / run[0] for run in runs):.1%}", *others
+    low, high = np.array(ttest_rel(off, on).confidence_interval()) / off.mean()
+    share = f"{1 - on.mean() / off.mean():.1%}, from {low:.0%} to {high:.0%}"
+    return f"{off.mean():,.0f}", f"{on.mean():,.0f}", share, *(f"{each:,.0f}" for each in others)
 
 
 def _fill(deployment, client):

@@ -59,7 +59,8 @@ async def _paced(url, users, rate, seconds):
     async def ask(due):
         reader, writer = connection = await idle.get()
         path = PLAIN.format(random.randint(1, users))
-        writer.write(f"GET {path} HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\n\r\n".encode())
+        headers = f"Host: {url.host}\r\nAuthorization: Bearer {ADMIN_KEY}"
+        writer.write(f"GET {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         head = await reader.readuntil(b"\r\n\r\n")
         assert head.startswith(b"HTTP/1.1 200"), head
         await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
