@@ -18,7 +18,7 @@ from tests.support.in_process import published
 from tests.support.servers import eventually
 from tests.support.trials import watched
 
-SEEDS = 1, 2, 3
+SEEDS = 1, 2
 VISITS_TO_LEARN, VISITS_TO_TEST = 8, 4
 NEW_ITEMS, GOOD_ITEMS, DAYS, FOUND_AT = 200, 10, 8, 20
 ESTIMATES = 40

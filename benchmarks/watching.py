@@ -18,7 +18,7 @@ from penchant.times import SECOND, UNTIMED
 from penchant.training.screening import screen
 from tests.support import attacks, public_data
 from tests.support.deployment import retrain
-from tests.support.generated import fit
+from tests.support.generated import fit, held_out, rmse
 from tests.support.servers import eventually
 
 STREAMS, STREAM_LENGTH, FLIPS, FLIP_LENGTH = 300, 10_000, 50, 1_000
@@ -94,11 +94,19 @@ def _screened(ratings):
     return set(left_out), sum(each.kind == Kind.BURST for each in found)
 
 
+def _errors(ratings, left_out):
+    training, tested = held_out(ratings)
+    models = fit(training), fit(training.at(~np.isin(training.users, left_out)))
+    for some in (tested, tested.at(~np.isin(tested.users, left_out))):
+        yield ", ".join(f"{rmse(model, training, some):.4f}" for model in models)
+
+
 def suspects(bench):
-    heading("Untouched data", "Data", "Left out", "Bursts reported")
+    columns = "Left out", "Bursts reported", "RMSE with and without them", "On the others' ratings"
+    heading("Untouched data", "Data", *columns)
     for name in public_data.SOURCES:
-        left_out, bursts = _screened(_ratings(bench.data, name))
-        row(name, len(left_out), bursts)
+        left_out, bursts = _screened(ratings := _ratings(bench.data, name))
+        row(name, len(left_out), bursts, *(_errors(ratings, [*left_out]) if left_out else ("", "")))
 
     site, random = _ratings(bench.data, "ml-1m"), np.random.default_rng(1)
     (counts, means), real = attacks.item_means(site), set(site.users.tolist())

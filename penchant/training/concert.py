@@ -30,6 +30,7 @@ EVIDENCE = {"random": 8, "new": 25}
 # Log odds that a profile was drawn at random: for an account to be looked at, and for its group.
 MAYBE_RANDOM, SURELY_RANDOM = -2, 4
 DISGUISE = 0.25  # the share of such a profile that may be popular items
+LUCK = 3  # standard deviations
 SCATTERED = 0.75  # of the distinct items that random draws would give; a niche has far fewer
 THIN = 5  # ratings
 NEW_FOR, SITE_SETTLED_AFTER = 2 * DAY, 7 * DAY
@@ -62,6 +63,13 @@ class _Site(NamedTuple):
         usual = self.counts.sum() / np.count_nonzero(self.counts)
         odds: Doubles = DISGUISE + (1 - DISGUISE) * usual / np.maximum(self.counts, 1)
         return np.log(odds)
+
+    def least_oddity(self, lengths: Longs) -> Doubles:
+        """That of random profiles so long. A keen user runs out of hits, but stays far below it."""
+        known = self.oddities()[self.counts > 0]
+        usual = (1 - DISGUISE) * known.mean() + DISGUISE * known.min()
+        least: Doubles = usual * lengths - LUCK * known.std() * np.sqrt(lengths)
+        return np.maximum(least, MAYBE_RANDOM)
 
 
 class _Run(NamedTuple):
@@ -140,7 +148,9 @@ def _looked_at(
     users, starts = runs(ratings.users)
     lengths, is_doubted = np.diff(starts), ~np.isin(users, trusted)
     is_thin, joined = lengths < THIN, np.minimum.reduceat(ratings.times, starts[:-1])
-    is_random = ~is_thin & (np.add.reduceat(oddities[ratings.items], starts[:-1]) > MAYBE_RANDOM)
+    is_random = ~is_thin & (
+        np.add.reduceat(oddities[ratings.items], starts[:-1]) > site.least_oddity(lengths)
+    )
     # While the site itself is new, so is everyone.
     may_be_new = is_doubted & (is_thin | (joined > site.began + SITE_SETTLED_AFTER))
     new_until = np.where(may_be_new, joined + NEW_FOR, UNTIMED)
