@@ -13,7 +13,7 @@ from penchant.engagement.outcomes import Judge
 from penchant.engagement.studies import each_studied
 from penchant.settings import Settings
 from penchant.store import lookups, schema, versions
-from tests.support.deployment import retrain
+from tests.support.deployment import kill, retrain
 from tests.support.in_process import published
 from tests.support.servers import eventually
 from tests.support.trials import watched
@@ -124,7 +124,10 @@ def exploration(bench):
 def off_policy(bench):
     covered, truths, widths = Counter(), Counter(), Counter()
     with _site(bench, SEEDS[0]) as (deployment, audience):
-        for _ in range(ESTIMATES):
+        for done in range(ESTIMATES):
+            if done % 4 == 3:  # Past its first burst, a process would only sample these lists.
+                kill(audience.client.process)
+                audience.client = deployment.serve()
             for _ in range(2):
                 audience.visit(rates=False, exploration=0.3)
             audience.client.get("/reports/engagement")
