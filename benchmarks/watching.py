@@ -13,7 +13,7 @@ from penchant.evaluation import drift, surprises
 from penchant.feedback import Ratings
 from penchant.models.grouping import runs
 from penchant.shards import Shards
-from penchant.suspects import Kind, Standing
+from penchant.suspects import FindingKind, Standing
 from penchant.times import SECOND, UNTIMED
 from penchant.training.screening import screen
 from tests.support import attacks, public_data
@@ -91,7 +91,7 @@ def _screened(ratings):
     found, left_out = screen(
         Shards.of(ratings.at(np.argsort(ratings.users, kind="stable"))), Standing([], [], [])
     )
-    return set(left_out), sum(each.kind == Kind.BURST for each in found)
+    return set(left_out), sum(each.kind == FindingKind.BURST for each in found)
 
 
 def _errors(ratings, left_out):

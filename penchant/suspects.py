@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     CONCERT = "concert"  # They are left out, unless an operator trusts them.
     BURST = "burst"  # They are only reported.
 
@@ -16,7 +16,7 @@ class Ruling(StrEnum):
 
 class Suspicion(NamedTuple):
     user: int
-    kind: Kind
+    kind: FindingKind
     item: int | None  # the one that was pushed or buried
     evidence: dict[str, Any]
 
@@ -34,7 +34,7 @@ class Standing(NamedTuple):
 
 
 def in_words(kind: str, evidence: dict[str, Any]) -> str:
-    if kind == Kind.BURST:
+    if kind == FindingKind.BURST:
         return f"Gave {evidence['ratings']:,} ratings in one minute, as an import would."
     accounts = "new accounts" if evidence["accounts"] == "new" else "accounts that rate at random"
     return (

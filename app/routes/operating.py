@@ -104,7 +104,8 @@ async def get_metrics(call: Call) -> Response:
     if service.config.redis_url:
         is_redis_up = not await run_in_threadpool(service.registry.trouble_with_redis)
     await service.publish_gauges()
-    text = await asyncio.to_thread(metrics.Scrape(vitals, is_redis_up).text)
+    # A hung database may hold every thread of the usual pool.
+    text = await run_in_threadpool(metrics.Scrape(vitals, is_redis_up).text)
     return Response(text, media_type=metrics.CONTENT_TYPE)
 
 

@@ -9,7 +9,7 @@ from app.fields import Accepted, Cursor, Id, Limit, Strict
 from app.guard import Call, needs, new_router
 from penchant.roles import Role
 from penchant.store import suspects
-from penchant.suspects import Kind, Ruling, in_words
+from penchant.suspects import FindingKind, Ruling, in_words
 
 router = new_router("Suspects")
 
@@ -18,7 +18,7 @@ _ADMIN = needs(Role.ADMIN)
 
 class Suspect(BaseModel):
     user: str
-    finding: Kind | None = Field(description="That of the last retrain.")
+    finding: FindingKind | None = Field(description="That of the last retrain.")
     item: str | None = Field(description="The one that was pushed or buried.")
     reason: str | None
     evidence: dict[str, Any] | None

@@ -12,10 +12,10 @@ from penchant.store.bulk import select_among
 from penchant.store.database import Database
 from penchant.store.tables import items, suspects, users
 from penchant.store.transaction import Transaction
-from penchant.suspects import Kind, Ruling, Standing, Suspicion
+from penchant.suspects import FindingKind, Ruling, Standing, Suspicion
 
 _IS_LEFT_OUT = f"""
-    coalesce(ruling = '{Ruling.EXCLUDED}', finding = '{Kind.CONCERT}', false)
+    coalesce(ruling = '{Ruling.EXCLUDED}', finding = '{FindingKind.CONCERT}', false)
 """
 _IS_OWN = suspects.c.user_id == bindparam("user")
 
@@ -25,7 +25,7 @@ def standing(connection: Connection) -> Standing:
         return list(connection.scalars(select(suspects.c.user_id).where(*conditions)))
 
     ruling = suspects.c.ruling
-    found = those(ruling.is_(None), suspects.c.finding == Kind.CONCERT)
+    found = those(ruling.is_(None), suspects.c.finding == FindingKind.CONCERT)
     return Standing(those(ruling == Ruling.TRUSTED), those(ruling == Ruling.EXCLUDED), found)
 
 

@@ -7,7 +7,7 @@ from penchant.feedback import Ratings
 from penchant.kernels import kernel
 from penchant.models.grouping import runs
 from penchant.shards import Shards
-from penchant.suspects import Kind, Suspicion
+from penchant.suspects import FindingKind, Suspicion
 from penchant.times import MINUTE, UNTIMED, to_iso
 
 FEWEST = 100  # ratings in a minute
@@ -18,7 +18,7 @@ def find(ratings: Shards[Ratings]) -> list[Suspicion]:
     """Each user's ratings must lie together."""
     found = sorted(each for own in ratings.view(_bursts).gather() for each in own)
     return [
-        Suspicion(user, Kind.BURST, None, {"ratings": count, "at": to_iso(time)})
+        Suspicion(user, FindingKind.BURST, None, {"ratings": count, "at": to_iso(time)})
         for time, user, count in found[-MOST_REPORTED:]
     ]
 

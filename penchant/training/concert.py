@@ -18,7 +18,7 @@ from penchant.kernels import kernel
 from penchant.models.chance import lots
 from penchant.models.grouping import runs
 from penchant.shards import Shards
-from penchant.suspects import Kind, Suspicion
+from penchant.suspects import FindingKind, Suspicion
 from penchant.times import DAY, UNTIMED
 
 EXTREME = 0.11  # of the range of the ratings, at either end
@@ -118,7 +118,7 @@ def find(
             evidence = {"accounts": run.accounts, "pushes": run.side > 0, "group": len(run.members)}
             evidence |= {"other_raters": agreed + others, "others_who_agree": agreed}
             for user in rest.members.tolist():
-                found[user] = Suspicion(user, Kind.CONCERT, run.item, evidence)
+                found[user] = Suspicion(user, FindingKind.CONCERT, run.item, evidence)
     return list(found.values())
 
 

@@ -8,7 +8,7 @@ import pytest
 from penchant import synthetic
 from penchant.feedback import Ratings
 from penchant.shards import Shards
-from penchant.suspects import Kind, Standing
+from penchant.suspects import FindingKind, Standing
 from penchant.times import DAY, SECOND
 from penchant.training.screening import screen
 from tests.support import attacks
@@ -48,7 +48,7 @@ def test_a_group_is_found_with_its_item(profile, at_once, target, pushes):
     assert len(set(left_out) & set(made.users)) >= 18
     assert len(set(left_out) - set(made.users)) <= 1
     assert {(each.kind, each.item, each.evidence["pushes"]) for each in found} == {
-        (Kind.CONCERT, target, pushes)
+        (FindingKind.CONCERT, target, pushes)
     }
 
 
@@ -83,7 +83,7 @@ def test_a_shelf_that_is_imported_is_only_reported():
     [found], left_out = screened(shelf)
     assert (found.user, found.kind, found.evidence["ratings"], left_out) == (
         5000,
-        Kind.BURST,
+        FindingKind.BURST,
         300,
         [],
     )
