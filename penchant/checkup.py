@@ -39,19 +39,20 @@ class Vitals(NamedTuple):
     @classmethod
     def read(cls, database: Database) -> Vitals:
         with database.reading() as connection:
+            kept = versions.kept(connection)
             return cls(
                 shared_now(connection),
                 Counters.read(connection).data_changes,
                 len(workers.live(connection)),
-                versions.kept(connection),
+                kept,
                 {kind: jobs.last(connection, kind) for kind in jobs.JobKind},
-                drift.read(connection, versions.active(connection)),
+                drift.read(connection, versions.active_among(kept)),
                 len(suspects.standing(connection).in_concert),
             )
 
     @property
     def active(self) -> versions.Version | None:
-        return next((each for each in self.kept if each.active), None)
+        return versions.active_among(self.kept)
 
     @property
     def has_drifted(self) -> bool:

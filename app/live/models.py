@@ -80,7 +80,7 @@ class Models:
 
     def _follow(self, kept: list[Version]) -> None:
         self.close()
-        active = next((each for each in kept if each.active), None)
+        active = versions.active_among(kept)
         loaded = self._version, self._checksum  # A scrub changes a version's checksum.
         if active is None or (active.version, active.manifest.sha256) == loaded:
             self.degraded = None

@@ -37,7 +37,11 @@ def kept(connection: Connection) -> list[Version]:
 
 
 def active(connection: Connection) -> Version | None:
-    return next((each for each in kept(connection) if each.active), None)
+    return active_among(kept(connection))
+
+
+def active_among(some: list[Version]) -> Version | None:
+    return next((each for each in some if each.active), None)
 
 
 def checksums(database: Database, own_job: int | None = None) -> tuple[set[str], bool]:
